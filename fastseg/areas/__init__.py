@@ -1,0 +1,1 @@
+"""Print areas (Bauer, Bodenhofer and Klement): the classifier and its tuning."""

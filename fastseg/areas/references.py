@@ -1,0 +1,99 @@
+"""Painted references: checking arrays, and reading what paint programs save."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastseg.components import Components
+from fastseg.drawing import AREA_COLOURS
+from fastseg.files.atomic import PathLike
+from fastseg.files.images import read_painting
+from fastseg.frames import size_text
+
+_COLOUR_TOLERANCE = 12  # for colour management's rounding; blends of two areas lie further off
+
+
+class Strokes(NamedTuple):
+    """One image's painted pixels: a mask, their (4, N) targets, and the half each belongs to."""
+
+    painted: np.ndarray
+    targets: np.ndarray
+    half: np.ndarray
+
+
+def check_size(reference: np.ndarray, image: np.ndarray) -> None:
+    if reference.shape[:2] != image.shape[:2]:
+        sizes = size_text(reference.shape), size_text(image.shape)
+        raise ValueError("the reference is {} but its image is {} (width×height)".format(*sizes))
+
+
+def as_strokes(reference: Any, image: np.ndarray) -> Strokes:
+    reference = np.asarray(reference)
+    if reference.ndim < 2 or reference.shape[2:] not in ((), (4,)):
+        raise ValueError(
+            f"a reference is (H, W) labels or (H, W, 4) memberships, not {reference.shape}"
+        )
+    check_size(reference, image)
+    if reference.ndim == 2:
+        if reference.dtype.kind not in "iu":
+            raise TypeError(f"a reference's labels must be integers, not {reference.dtype}")
+        if reference.min() < 0 or reference.max() > 4:
+            raise ValueError("a reference's labels must be 0 (unpainted) or an Area, from 1 to 4")
+        labels, painted = reference.astype(np.uint8), reference > 0
+        targets = (labels[painted] == np.arange(1, 5)[:, None]).astype(np.float32)
+    else:
+        if not (reference.min() >= 0 and reference.max() <= 1 + 1e-6):
+            raise ValueError("a reference's memberships must lie between 0 and 1")
+        painted = reference.any(axis=2)
+        targets = np.ascontiguousarray(reference[painted].T, np.float32)
+        targets /= targets.sum(axis=0)
+        labels = np.zeros(painted.shape, np.uint8)
+        labels[painted] = targets.argmax(axis=0) + 1
+    return Strokes(painted, targets, _halves(labels, painted))
+
+
+def _halves(labels: np.ndarray, painted: np.ndarray) -> np.ndarray:
+    """Deal each area's strokes, largest first, into two halves. A lone stroke is cut in two."""
+    strokes = Components(labels)
+    areas, sizes = strokes.table["label"], strokes.table["size"]
+    turns = np.empty(strokes.count, np.int32)
+    turns[np.lexsort((-sizes, areas))] = np.arange(strokes.count) % 2
+    half = strokes.painted(turns)[painted]
+    for area in np.flatnonzero(np.bincount(areas) == 1):
+        members = np.flatnonzero(labels[painted] == area)
+        half[members] = np.arange(len(members)) >= len(members) / 2
+    return half
+
+
+def read_reference(path: PathLike, image: np.ndarray) -> tuple[np.ndarray, int]:
+    """A reference file's labels, and how many pixels of a stray colour were left unpainted.
+
+    Strokes in the four area colours count, however the file stores them. Failing those, palette
+    indices or grey levels 1 to 4 are the areas.
+    """
+    colours, indices = read_painting(path)
+    try:
+        check_size(colours, image)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    rgb, visible = colours[..., :3].astype(np.int16), colours[..., 3] >= 128
+    labels = np.zeros(image.shape[:2], np.uint8)
+    for area, colour in enumerate(AREA_COLOURS[1:], start=1):
+        labels[np.abs(rgb - colour).max(axis=2) <= _COLOUR_TOLERANCE] = area
+    grey = np.ptp(rgb, axis=2) == 0
+    blank = ~visible | (grey & (rgb[..., 0] % 255 == 0))
+    # Strokes may be painted on a copy of the image, where the print itself is no stroke.
+    unchanged = (rgb == np.atleast_3d(image)[..., :3]).all(axis=2)
+    blank |= unchanged & (unchanged.mean() > 0.25)
+    labels[blank] = 0
+    stray = ~blank & (labels == 0)
+    numbers = np.where(grey, rgb[..., 0], 0) if indices is None else indices
+    # Under a foreign palette, a colour may match by chance. Indices that explain more win.
+    numbered = (numbers >= 1) & (numbers <= 4) & visible & ~unchanged
+    left_over = (numbers > 4) & ~blank
+    if numbered.any() and not numbered.all() and left_over.sum() < stray.sum():
+        labels, stray = np.where(numbered, numbers, 0).astype(np.uint8), left_over
+    if not labels.any():
+        names = ", ".join(f"#{bytes(colour).hex()}" for colour in AREA_COLOURS[1:])
+        raise ValueError(f"{path}: no strokes found: paint in {names}, or with indices 1 to 4")
+    return labels, int(stray.sum())

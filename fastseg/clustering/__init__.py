@@ -1,0 +1,1 @@
+"""Pixel clustering (Merzougui, Nasri and Bouali): features, search and class count."""

@@ -1,0 +1,78 @@
+"""Scores for choosing the number of classes. The highest wins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastseg.clustering.features import Tally
+from fastseg.clustering.points import Cells, Descent, Points
+
+_FIRST_GROUPS = 40
+_COST_OF_A_CLASS = 0.01
+
+
+class Spread(NamedTuple):
+    """The range of MGL, and τ, which is about the DMGL of a flat pixel."""
+
+    levels: float
+    noise: float
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Spread":
+        *channels, dmgl = np.ascontiguousarray(tally.points.T)
+        levels = max(float(channel.max()) - float(channel.min()) for channel in channels)
+        steps = 1 if dmgl.dtype == np.uint8 else 16
+        running = np.bincount((dmgl * steps).astype(np.uint16), tally.counts).cumsum()
+        median = float(np.searchsorted(running, running[-1] / 2)) / steps
+        return cls(levels, median / 2 + levels / 256)
+
+
+def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, float]:
+    """Penalised negentropy of the flat pixels' levels, for each count up to `most`.
+
+    Groups are merged two at a time, always for the best score. The score can't be judged on k-means'
+    own classes, which split a large, unevenly lit class before they part two small ones.
+    """
+    dmgl = tally.points[:, -1].astype(np.float32)
+    flatness = np.exp(-0.5 * np.minimum(dmgl / max(spread.noise, 1e-3), 10) ** 2)
+    weights = tally.counts * flatness
+    cells = Cells(
+        Points(tally.points.T[:-1], weights / weights.sum()), max(_FIRST_GROUPS, 2 * most)
+    )
+    groups = cells.refine(max(_FIRST_GROUPS, 2 * most))
+    share, mean, error = groups.weights, groups.coordinates.T, cells.errors
+    floor = max(spread.levels / 48, 1) ** 2
+
+    def merit(share: np.ndarray, error: np.ndarray) -> np.ndarray:
+        variance = error / share / groups.dims
+        return share * (np.log(share) - 0.5 * np.log(variance + floor)) - _COST_OF_A_CLASS
+
+    scores = {}
+    while True:
+        alone = merit(share, error)
+        scores[len(share)] = float(alone.sum())
+        if len(share) == 1:
+            return {count: scores[count] for count in sorted(scores)[:most]}
+        joint = share[:, None] + share
+        apart = ((mean[:, None] - mean) ** 2).sum(axis=2) * share[:, None] * share / joint
+        joint_error = error[:, None] + error + apart
+        gain = merit(joint, joint_error) - alone[:, None] - alone
+        # While slivers abound the score is blind to them, so the nearest groups join first.
+        gain = -apart if len(share) > 2 * most else gain
+        np.fill_diagonal(gain, -np.inf)
+        a, b = sorted(divmod(int(gain.argmax()), len(share)))
+        mean[a] = (share[a] * mean[a] + share[b] * mean[b]) / joint[a, b]
+        share[a], error[a] = joint[a, b], joint_error[a, b]
+        share[b], mean[b], error[b] = share[-1], mean[-1], error[-1]
+        share, mean, error = share[:-1], mean[:-1], error[:-1]
+
+
+def paper_entropy(points: Points, found: Descent) -> float:
+    """Equations 13 to 15 of Merzougui et al., with each point counted once for each of its pixels."""
+    classes, entropy = len(found.centres), 0.0
+    for label in np.unique(found.labels):
+        members = found.labels == label
+        exponent = -classes * (found.gaps[0, members] - found.gaps[0, members].min())
+        mass = points.weights[members] * np.exp(exponent)
+        entropy += np.log(mass.sum()) - mass @ exponent / mass.sum()
+    return float(entropy / classes + np.log(classes))

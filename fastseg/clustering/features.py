@@ -1,0 +1,131 @@
+"""Window features of pixels, and their tally over images."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastseg import bands
+from fastseg.frames import (
+    as_frame,
+    as_mask,
+    channels_of,
+    check_image,
+    is_lazy,
+    one_of,
+    whole_number,
+)
+from fastseg.kernels.window import count_keys, window_kernel
+
+MAX_WINDOW = 101
+_KEYS = {
+    2: np.uint16,
+    4: np.uint32,
+    8: np.uint64,
+    16: np.complex128,
+}  # a pixel as one sortable value
+
+
+class Window(NamedTuple):
+    size: int
+    statistic: str
+
+    @classmethod
+    def checked(cls, size: Any, statistic: Any) -> "Window":
+        if whole_number("window", size, 1, MAX_WINDOW) % 2 == 0:
+            raise ValueError(f"window must be odd, not {size}")
+        return cls(int(size), one_of("statistic", statistic, ("mean", "median")))
+
+    def plan(self, result: str, settings: np.ndarray, pixel_ns: float, channels: int) -> bands.Plan:
+        pixel_ns += 0.03 * channels * self.size
+        return bands.Plan(window_kernel(result, channels, *self), settings, pixel_ns)
+
+    def features(self, image: Any, workers: int | None) -> Any:
+        """(H, W, channels + 1): each channel's MGL, then the largest DMGL."""
+        settings = np.array([self.statistic == "median"], np.float32)
+        return bands.apply(functools.partial(self._plan_features, settings), image, None, workers)
+
+    def _plan_features(self, settings: np.ndarray, image: Any) -> bands.Plan:
+        return self.plan("features", settings, 0.05, channels_of(image))
+
+
+class Tally(NamedTuple):
+    """Distinct feature points, (M, channels + 1) in a fixed order, and their pixel counts."""
+
+    points: np.ndarray
+    counts: np.ndarray
+
+
+def window_features(
+    image: Any, *, window: int = 3, statistic: str = "mean", workers: int | None = None
+) -> tuple[Any, Any]:
+    """The paper's (MGL, DMGL): the window's mean or median, and its maximum minus that.
+
+    Both are float32, (H, W) for grey and (H, W, 3) for colour. Borders replicate.
+
+    >>> mgl, dmgl = window_features(np.array([[0, 0, 90]], np.uint8))
+    >>> mgl.tolist(), dmgl.tolist()
+    ([[0.0, 30.0, 60.0]], [[0.0, 60.0, 30.0]])
+    """
+    shape = Window.checked(window, statistic)
+    image = image if is_lazy(image) else as_frame(image)
+    check_image(image)
+    if channels_of(image) == 1:
+        both = shape.features(image, workers)
+    else:
+        both = np.stack([shape.features(image[..., c].copy(), workers) for c in range(3)], axis=2)
+    both = both.astype(np.float32, copy=False)
+    return both[..., 0], both[..., 1]
+
+
+def tally(image: Any, mask: Any, window: Window, workers: int | None) -> Tally:
+    features = window.features(image, workers)
+    if is_lazy(features):
+        return _tally_chunks(features, mask)
+    return _count(features, mask)
+
+
+def _keys(points: np.ndarray) -> np.ndarray:
+    return points.view(_KEYS[points.shape[-1] * points.itemsize])[..., 0]
+
+
+def _points(keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return keys[:, None].view(dtype)
+
+
+def _count(features: np.ndarray, mask: Any) -> Tally:
+    keys = _keys(np.ascontiguousarray(features))
+    keys = keys.ravel() if mask is None else keys[as_mask(mask, keys.shape)]
+    if keys.dtype == np.uint16:
+        counts = np.zeros(2**16, np.int64)
+        count_keys(keys, counts)
+        distinct = np.flatnonzero(counts > 0).astype(np.uint16)
+        return Tally(_points(distinct, features.dtype), counts[distinct])
+    distinct, counts = np.unique(keys, return_counts=True)
+    return Tally(_points(distinct, features.dtype), counts)
+
+
+def merge(tallies: list[Tally]) -> Tally:
+    if len(tallies) == 1:
+        return tallies[0]
+    points, counts = map(np.concatenate, zip(*tallies, strict=True))
+    distinct, places = np.unique(_keys(points), return_inverse=True)
+    return Tally(_points(distinct, points.dtype), np.bincount(places, counts).astype(np.int64))
+
+
+def _tally_chunks(features: Any, mask: Any) -> Tally:
+    import dask
+    import dask.array as da
+
+    chunks = features.to_delayed().ravel()
+    masks = [None] * len(chunks)
+    if mask is not None:
+        if np.shape(mask) != features.shape[:2]:
+            raise ValueError(
+                f"the mask is shaped {np.shape(mask)}, but the image {features.shape[:2]}"
+            )
+        masks = da.asarray(mask).rechunk(features.chunks[:2]).to_delayed().ravel()
+    level = list(map(dask.delayed(_count), chunks, masks))
+    while len(level) > 1:
+        level = [dask.delayed(merge)(level[i : i + 8]) for i in range(0, len(level), 8)]
+    return level[0].compute()

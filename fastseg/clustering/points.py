@@ -1,0 +1,83 @@
+"""Weighted point sets in the kernels' layout, and their summaries as cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastseg.kernels import kmeans
+from fastseg.kernels.cells import merge_on_grid, split_cells
+
+_GRID_FROM, _GRID_BOXES = 50_000, 2**17  # larger sets are thinned on a grid before being split
+
+
+class Descent(NamedTuple):
+    """Where k-means stopped: `sums` and `gaps` are as in `kernels.kmeans`."""
+
+    centres: np.ndarray
+    labels: np.ndarray
+    gaps: np.ndarray
+    sums: np.ndarray
+    errors: np.ndarray
+
+
+class Points:
+    """M points of N coordinates, given as (N, M), with positive weights."""
+
+    def __init__(
+        self, coordinates: np.ndarray, weights: np.ndarray, scales: float | np.ndarray = 1
+    ) -> None:
+        self.dims, self.size = coordinates.shape
+        room = -(-self.size // kmeans.BLOCK) * kmeans.BLOCK
+        self.padded = np.empty((self.dims, room)), np.zeros(room)
+        self.coordinates, self.weights = (array[..., : self.size] for array in self.padded)
+        np.multiply(coordinates, np.reshape(scales, (-1, 1)), out=self.coordinates)
+        self.padded[0][:, self.size :] = self.coordinates[:, :1]
+        self.weights[:] = weights
+
+    def descend(
+        self, centres: np.ndarray, steps: int = 1000, tolerance: float = 0, single: bool = False
+    ) -> Descent:
+        """Run k-means from `centres`. One step only assigns the points."""
+        centres, log = np.array(centres, np.float64, order="C"), np.empty(steps)
+        labels, gaps, sums = kmeans.workspace(self.padded[0], len(centres))
+        taken = kmeans.descend(*self.padded, centres, labels, gaps, sums, tolerance, single, log)
+        return Descent(centres, labels[: self.size], gaps[:, : self.size], sums, log[:taken])
+
+
+class Cells:
+    """Ever finer summaries of a point set, made by halving the cells of largest squared error."""
+
+    def __init__(self, points: Points, most: int) -> None:
+        self._rows = _thinned(points, most)
+        most = min(most, len(self._rows))
+        self._ranges, self._cells = np.empty((most, 2), np.int64), np.empty((most, points.dims + 1))
+        self._spreads, self._count = np.empty((most, points.dims)), 0
+
+    def refine(self, wanted: int) -> Points:
+        """`wanted` cells, or one for each distinct point if there are fewer."""
+        state = self._rows, self._ranges, self._cells, self._spreads
+        self._count = split_cells(*state, self._count, min(wanted, len(self._cells)))
+        cells = self._cells[: self._count].T
+        return Points(cells[:-1], cells[-1])
+
+    @property
+    def errors(self) -> np.ndarray:
+        """The squared error within each cell."""
+        return self._spreads[: self._count].sum(axis=1)
+
+
+def _thinned(points: Points, most: int) -> np.ndarray:
+    """The points as rows with their weights, merged on a fine grid if that leaves enough."""
+    if points.size > _GRID_FROM and points.dims <= 4:
+        low = points.coordinates.min(axis=1)
+        extent = points.coordinates.max(axis=1) - low
+        sides = max(extent.max(), 1e-300) * np.geomspace(1e-5, 1, 120)
+        boxes = np.floor(extent * (1 / sides[:, None])) + 1
+        finest = np.argmax(boxes.prod(axis=1) <= _GRID_BOXES)
+        steps = np.cumprod([1, *boxes[finest]]).astype(np.int64)
+        rows = np.zeros((steps[-1], points.dims + 1))
+        used = merge_on_grid(points.padded[0], points.weights, low, steps, sides[finest], rows)
+        if used >= most:
+            rows[:used, :-1] /= rows[:used, -1:]
+            return rows[:used]
+    return np.column_stack([*points.coordinates, points.weights])

@@ -1,0 +1,90 @@
+"""The fitted segmenter."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastseg import bands
+from fastseg.clustering.features import Window
+from fastseg.files.models import Model
+from fastseg.frames import check_channels, real_array, real_number, whole_number
+
+MAX_CLASSES = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Segmenter(Model, kind="segmenter"):
+    """Labels each pixel by the centre nearest to its window features. See `fit_segmenter`.
+
+    `centers` has a row for each class, dark to bright: the MGL of each channel, then DMGL. A pixel
+    further than `detail_limit` from its own MGL is labelled by its own level. A colour further than
+    `reject_distance` from every centre is labelled 0. `scores` rates each class count tried, and
+    `sse` and `history` are the fit's squared error, at the end and by generation.
+    """
+
+    centers: np.ndarray
+    window: int = 3
+    statistic: str = "median"
+    dmgl_weight: float = 0.25
+    detail_limit: float | None = None
+    reject_distance: float | None = None
+    scores: dict[int, float] | None = None
+    history: Any = ()
+
+    def __post_init__(self) -> None:
+        centers = real_array("centers", self.centers, np.float64, (None, None), -1e-6, 255.001)
+        if centers.shape[1] not in (2, 4):
+            raise ValueError(f"centers needs 2 columns for grey or 4 for colour: {centers.shape}")
+        whole_number("the number of centers", len(centers), 1, MAX_CLASSES)
+        scores = {} if self.scores is None else dict(self.scores)
+        self._set(
+            centers=centers,
+            window=Window.checked(self.window, self.statistic).size,
+            dmgl_weight=real_number("dmgl_weight", self.dmgl_weight, 0, 100),
+            scores={int(k): real_number("scores", x, -np.inf) for k, x in scores.items()},
+            history=real_array("history", self.history, np.float64, (None,), 0, np.inf),
+        )
+        for name in ("detail_limit", "reject_distance"):
+            if getattr(self, name) is not None:
+                self._set(**{name: real_number(name, getattr(self, name), 0)})
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.centers)
+
+    @property
+    def channels(self) -> int:
+        return self.centers.shape[1] - 1
+
+    @property
+    def sse(self) -> float:
+        return float(self.history[-1]) if len(self.history) else np.nan
+
+    def predict(self, image: Any, *, out: Any = None, workers: int | None = None) -> Any:
+        """Each pixel's class, from 1, as (H, W) uint8. 0 is a rejected colour."""
+        return bands.apply(self._planner, image, out, workers)
+
+    def stream(self, strips: Iterable[Any], *, workers: int | None = None) -> Iterator[np.ndarray]:
+        """Label an endless image strip by strip. The pieces join to give `predict`'s labels."""
+        return bands.stream(self._planner, strips, workers)
+
+    def _planner(self, image: Any) -> bands.Plan:
+        check_channels(image, self.channels)
+        return self._plan
+
+    @functools.cached_property
+    def _plan(self) -> bands.Plan:
+        """The settings in the order that `kernels.window` gives."""
+        levels, dmgl = self.centers[:, :-1], self.centers[:, -1:]
+        plain = (levels**2).mean(axis=1, keepdims=True)
+        pull = self.dmgl_weight**2 * dmgl
+        records = [levels, -2 * levels / self.channels, -2 * pull, plain, plain + pull * dmgl]
+        detail = 255 if self.detail_limit is None else min(self.detail_limit, 255)
+        reject = -1 if self.reject_distance is None else min(self.reject_distance, 255)
+        head = [self.statistic == "median", self.n_classes, detail, reject]
+        settings = np.append(head, np.hstack(records)).astype(np.float32)
+        pixel_ns = 0.008 * self.n_classes * (self.channels + 3)
+        return Window(self.window, self.statistic).plan("labels", settings, pixel_ns, self.channels)

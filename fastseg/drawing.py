@@ -1,0 +1,62 @@
+"""Pictures of labels and reports."""
+
+import colorsys
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from fastseg.frames import as_frame, as_labels, size_text
+
+AREA_COLOURS = np.array(
+    [(0, 0, 0), (0, 114, 255), (255, 0, 0), (0, 200, 0), (255, 0, 255)], np.uint8
+)
+_GOLDEN_HUES = [colorsys.hsv_to_rgb((0.15 + 0.382 * k) % 1, 0.9, 255) for k in range(251)]
+PALETTE = np.vstack([AREA_COLOURS, np.array(_GOLDEN_HUES).astype(np.uint8)])
+_PASS_COLOUR, _REJECT_COLOUR = (0, 170, 0), (255, 0, 0)
+
+
+def overlay(image: Any, labels_or_report: Any) -> np.ndarray:
+    """An (H, W, 3) uint8 picture: labels tint a grey copy of the image; a report boxes defects.
+
+    >>> overlay(np.zeros((1, 2), np.uint8), np.array([[0, 2]])).tolist()
+    [[[0, 0, 0], [127, 0, 0]]]
+    """
+    frame = as_frame(image)
+    picture = Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3])
+    if hasattr(labels_or_report, "defects"):
+        return np.array(_draw_report(picture.convert("RGB"), labels_or_report))
+    labels = as_labels(labels_or_report)
+    if labels.shape != frame.shape[:2]:
+        sizes = size_text(labels.shape), size_text(frame.shape)
+        raise ValueError("the labels are {} but the image is {}".format(*sizes))
+    if labels.dtype != np.uint8:
+        labels = np.where(labels > 0, (labels - 1) % 255 + 1, 0).astype(np.uint8)
+    tints = Image.fromarray(labels)
+    tints.putpalette(PALETTE.tobytes())
+    grey = picture.convert("L", (1 / 3, 1 / 3, 1 / 3, 0) if picture.mode == "RGB" else None)
+    tinted = Image.blend(grey.convert("RGB"), tints.convert("RGB"), 0.5)
+    if not labels.all():
+        tinted.paste(picture, mask=Image.fromarray(labels == 0))
+    return np.array(tinted)
+
+
+def _draw_report(picture: Image.Image, report: Any) -> Image.Image:
+    pen, line = ImageDraw.Draw(picture), max(2, min(picture.size) // 300)
+
+    def write(x: float, y: float, text: str, colour: tuple[int, int, int]) -> None:
+        size = 6 * line
+        x = max(0, min(x, picture.width - pen.textlength(text, font_size=size) - line))
+        pen.text((x, y), text, colour, font_size=size, stroke_width=line // 2, stroke_fill="white")
+
+    boxes = [(item.bbox, "", _PASS_COLOUR) for item in report.objects if item.passed]
+    boxes += [(defect.bbox, defect.kind, _REJECT_COLOUR) for defect in report.defects]
+    for (top, left, bottom, right), text, colour in boxes:
+        margin = 2 * line
+        corners = left - margin, top - margin, right + margin - 1, bottom + margin - 1
+        pen.rectangle(corners, outline=colour, width=line)
+        write(corners[0], max(0, corners[1] - 7 * line), text, colour)
+    colour = _PASS_COLOUR if report.passed else _REJECT_COLOUR
+    pen.rectangle((0, 0, picture.width - 1, picture.height - 1), outline=colour, width=line)
+    write(2 * line, 2 * line, "PASS" if report.passed else f"REJECT: {report.reasons[0]}", colour)
+    return picture

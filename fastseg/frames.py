@@ -1,0 +1,164 @@
+"""Argument checks, and the conversion of deep camera data."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if type(value) is not int and not isinstance(value, np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not low <= value <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {value}")
+    return int(value)
+
+
+def real_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (low <= float(value) <= high and math.isfinite(value)):
+        raise ValueError(f"{name} must be finite and from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def is_lazy(image: Any) -> bool:
+    return hasattr(image, "__dask_graph__")
+
+
+def check_image(image: Any) -> None:
+    """Refuse all but uint8 or bool, shaped (H, W) or (H, W, 1, 3 or 4)."""
+    if image.dtype != np.uint8 and image.dtype != bool:
+        remedy = (
+            "scale it to 0..255 and use .astype(numpy.uint8)"
+            if image.dtype.kind not in "iu"
+            else "use fastseg.to_uint8(image, bit_depth)"
+        )
+        raise TypeError(f"an image must be uint8 or bool, not {image.dtype}: {remedy}")
+    shape = image.shape
+    if len(shape) != 2 and (len(shape) != 3 or shape[2] not in (1, 3, 4)):
+        raise ValueError(
+            f"an image must be shaped (H, W), (H, W, 1), (H, W, 3) or (H, W, 4), not {shape}"
+        )
+
+
+def as_frame(image: Any, *, allow_empty: bool = False) -> np.ndarray:
+    """A checked uint8 view with three axes. True is white."""
+    frame = np.asarray(image)
+    check_image(frame)
+    if not frame.size and not allow_empty:
+        raise ValueError(f"the image has no pixels: its shape is {frame.shape}")
+    if frame.dtype != np.uint8:
+        frame = np.where(frame, np.uint8(255), np.uint8(0))
+    return frame[..., None] if frame.ndim == 2 else frame
+
+
+def channels_of(frame: Any) -> int:
+    """1 or 3, since a fourth channel is ignored."""
+    return 1 if frame.ndim == 2 or frame.shape[2] == 1 else 3
+
+
+def one_or_many(name: str, arrays: Any) -> list[Any]:
+    """A list, from one array or from a sequence of them."""
+    if isinstance(arrays, str | bytes) or hasattr(arrays, "__fspath__"):
+        raise TypeError(f"{name} must be arrays: open files with fastseg.read_image")
+    single = hasattr(arrays, "__array__") and np.ndim(arrays) != 4
+    many = [arrays] if single else list(arrays)
+    if not many:
+        raise ValueError(f"{name} is empty: give at least one array")
+    return many
+
+
+def common_channels(frames: list[Any]) -> int:
+    counts = set(map(channels_of, frames))
+    if len(counts) > 1:
+        raise ValueError("the images mix grey and colour: convert them to one kind")
+    return counts.pop()
+
+
+def check_channels(frame: Any, expected: int) -> None:
+    if channels_of(frame) != expected:
+        kinds = ("grey", "colour") if expected == 1 else ("colour", "grey")
+        raise ValueError("the model was fitted on {} images, but this one is {}".format(*kinds))
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
+def as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A bool array of the image's size, true where `mask` is not zero."""
+    mask = np.asarray(mask)
+    if mask.dtype.kind not in "biu":
+        raise TypeError(f"a mask must be bool or integer, not {mask.dtype}")
+    if mask.shape != shape[:2]:
+        raise ValueError(f"the mask is shaped {mask.shape}, but the image {shape[:2]}")
+    return mask != 0
+
+
+def as_labels(labels: Any) -> np.ndarray:
+    labels = np.asarray(labels)
+    if labels.dtype.kind not in "biu":
+        raise TypeError(f"labels must be bool or integer, not {labels.dtype}")
+    if labels.ndim != 2:
+        raise ValueError(f"labels must be shaped (H, W), not {labels.shape}")
+    return labels
+
+
+def check_out(out: Any, frame: np.ndarray) -> None:
+    if not isinstance(out, np.ndarray) or out.dtype != np.uint8:
+        raise TypeError(f"out must be a uint8 array, not {getattr(out, 'dtype', type(out))}")
+    if out.shape != frame.shape[:2]:
+        raise ValueError(f"out must be shaped {frame.shape[:2]}, not {out.shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only: pass a writable array")
+    if np.may_share_memory(out, frame) and np.shares_memory(out, frame):
+        raise ValueError("out overlaps the image: pass a separate array")
+
+
+def real_array(
+    name: str, values: Any, dtype: Any, shape: tuple[int | None, ...], low: float, high: float
+) -> np.ndarray:
+    """A checked, read-only copy, so that no array can change a model. None is any length."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold numbers")
+    if array.ndim != len(shape) or any(
+        n not in (None, m) for n, m in zip(shape, array.shape, strict=True)
+    ):
+        raise ValueError(f"{name} must be shaped {shape}, not {array.shape}".replace("None", "N"))
+    if array.size and not (low <= array.min() <= array.max() <= high and np.isfinite(array.max())):
+        raise ValueError(f"{name} must be finite and from {low:g} to {high:g}")
+    copy = np.array(array, dtype, order="C")
+    if copy.dtype.kind != "f" and array.dtype.kind == "f" and (copy != array).any():
+        raise ValueError(f"{name} must hold whole numbers")
+    copy.flags.writeable = False
+    return copy
+
+
+def to_uint8(image: Any, bit_depth: int) -> np.ndarray:
+    """Keep the top 8 of `bit_depth` bits of integer camera data, of any shape.
+
+    >>> to_uint8(np.array([0, 2048, 4095], np.uint16), 12).tolist()
+    [0, 128, 255]
+    """
+    bit_depth = whole_number("bit_depth", bit_depth, 8, 16)
+    values = np.asarray(image)
+    if values.dtype.kind not in "iu":
+        raise TypeError(f"to_uint8 takes integers, not {values.dtype}")
+    if values.size and values.dtype.kind == "i" and values.min() < 0:
+        raise ValueError(f"the image holds {values.min()}: grey levels can't be negative")
+    if values.size and (highest := int(values.max())) >> bit_depth:
+        raise ValueError(
+            f"the image holds {highest}, more than {bit_depth} bits can: state its real bit depth"
+        )
+    out = np.empty(values.shape, np.uint8)
+    return np.right_shift(values, bit_depth - 8, out=out, casting="unsafe")

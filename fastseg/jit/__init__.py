@@ -1,0 +1,1 @@
+"""Compile options, caching and vector helpers, stated once."""

@@ -1,0 +1,92 @@
+"""Kernels: serial, GIL-free, compiled for one signature when first called."""
+
+import logging
+import os
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from fastseg.jit.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger("fastseg")
+KERNELS: list["Kernel"] = []
+
+if hasattr(os, "register_at_fork"):
+    # A child forked in mid-compilation would wait for ever on a lock that nobody holds.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def reads(dtype: str, ndim: int = 1, layout: str = "C") -> Any:
+    """The type of an array that a kernel only reads. Layout "A" takes any strides."""
+    return types.Array(getattr(types, dtype), ndim, layout, readonly=True)
+
+
+def writes(dtype: str, ndim: int = 1, layout: str = "C") -> Any:
+    """The type of an array that a kernel fills."""
+    return types.Array(getattr(types, dtype), ndim, layout)
+
+
+INT, FLOAT, BOOL, IMAGE = types.int64, types.float64, types.boolean, reads("uint8", 3, "A")
+
+
+class Kernel:
+    """A function that is compiled, or loaded from the cache, on its first call."""
+
+    def __init__(self, function: Callable[..., Any], name: str, arguments: tuple[Any, ...]) -> None:
+        # Symbols are named after the function, so each specialisation needs its own name.
+        self._function = FunctionType(
+            function.__code__, function.__globals__, name, None, function.__closure__
+        )
+        self._function.__qualname__ = self.name = name
+        self.arguments = arguments
+        self._compiled: Any = None
+        KERNELS.append(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.load())(*arguments)
+
+    @property
+    def cached(self) -> bool:
+        return KernelCache(self.name).read() is not None
+
+    def load(self) -> Any:
+        with global_compiler_lock:
+            if self._compiled is None:
+                if not self.cached:
+                    log.info("compiling %s (once; later runs use the cache)", self.name)
+                dispatcher = self._dispatcher()
+                dispatcher._cache = KernelCache(self.name)
+                dispatcher.compile(self.arguments)
+                dispatcher.disable_compile()
+                self._compiled = dispatcher
+        return self._compiled
+
+    def assembly(self) -> str:
+        """Compile afresh, since cached code keeps no listing."""
+        dispatcher = self._dispatcher()
+        dispatcher.compile(self.arguments)
+        return dispatcher.inspect_asm(self.arguments)
+
+    def _dispatcher(self) -> Any:
+        return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(self._function)
+
+
+def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare a kernel and the types of its arguments."""
+    return lambda function: Kernel(function, function.__name__, arguments)
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call a function, which stays callable from Python too."""
+    return register_jitable(error_model="numpy")(function)

@@ -1,0 +1,228 @@
+"""Numbers and vectors whose operators emit LLVM instructions.
+
+Numba widens small integers to 64 bits, which wastes most of a vector register. A `Vec` keeps its
+dtype until told otherwise, and wraps around on overflow. Only generic LLVM vectors are used, so
+the same source compiles for AVX-512, AVX2 and NEON.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba.core import cgutils, config
+
+
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+REGISTER_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+PERMUTES_BYTES = "+avx512vbmi" in _FEATURES  # any byte of two registers, in one instruction
+
+
+class Trace:
+    """The function being emitted. Numba's compiler lock makes one shared slot safe."""
+
+    context: Any = None
+    builder: Any = None
+
+
+def llvm_type(dtype: Any, lanes: int = 1) -> Any:
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        scalar = ir.FloatType() if dtype.itemsize == 4 else ir.DoubleType()
+    else:
+        scalar = ir.IntType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
+    return scalar if lanes == 1 else ir.VectorType(scalar, lanes)
+
+
+def call(name: str, result: Any, *values: Any) -> Any:
+    """Call an LLVM intrinsic."""
+    signature = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(Trace.builder.module, signature, name)
+    return Trace.builder.call(function, values)
+
+
+def _arithmetic(signed: str, unsigned: str, real: str = "", swap: bool = False) -> Any:
+    def operator(self: "Vec", other: Any) -> "Vec":
+        a, b = _match(other, self) if swap else _match(self, other)
+        name = {"i": signed, "f": real}.get(a.dtype.kind, unsigned)
+        return Vec(getattr(Trace.builder, name)(a.value, b.value), a.dtype)
+
+    return operator
+
+
+def _comparison(symbol: str) -> Any:
+    def operator(self: "Vec", other: Any) -> "Vec":
+        a, b = _match(self, other)
+        name = {"i": "icmp_signed", "f": "fcmp_ordered"}.get(a.dtype.kind, "icmp_unsigned")
+        return Vec(getattr(Trace.builder, name)(symbol, a.value, b.value), bool)
+
+    return operator
+
+
+class Vec:
+    """One or more lanes of one dtype. Scalars broadcast; `//` and `%` truncate, as in C."""
+
+    def __init__(self, value: Any, dtype: Any) -> None:
+        self.value, self.dtype = value, np.dtype(dtype)
+        self.lanes: int = value.type.count if isinstance(value.type, ir.VectorType) else 1
+
+    __add__ = __radd__ = _arithmetic("add", "add", "fadd")
+    __mul__ = __rmul__ = _arithmetic("mul", "mul", "fmul")
+    __sub__, __rsub__ = (_arithmetic("sub", "sub", "fsub", swap) for swap in (False, True))
+    __truediv__, __rtruediv__ = (_arithmetic("", "", "fdiv", swap) for swap in (False, True))
+    __floordiv__, __mod__ = _arithmetic("sdiv", "udiv"), _arithmetic("srem", "urem")
+    __lshift__, __rshift__ = _arithmetic("shl", "shl"), _arithmetic("ashr", "lshr")
+    __and__, __or__ = _arithmetic("and_", "and_"), _arithmetic("or_", "or_")
+    __lt__, __le__, __gt__, __ge__ = (_comparison(symbol) for symbol in ("<", "<=", ">", ">="))
+    __eq__, __ne__ = _comparison("=="), _comparison("!=")
+
+    def __bool__(self) -> bool:
+        raise TypeError("a traced value is unknown while compiling: use `when` or `where`")
+
+    def __invert__(self) -> "Vec":
+        return Vec(Trace.builder.not_(self.value), self.dtype)
+
+    def __neg__(self) -> "Vec":
+        return 0 - self
+
+    def __abs__(self) -> "Vec":
+        return self.intrinsic("fabs") if self.dtype.kind == "f" else maximum(self, -self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> "Vec":
+        """Lets one formula serve NumPy arrays, Numba scalars and vectors."""
+        functions: dict[str, Callable[..., Vec]] = {"minimum": minimum, "maximum": maximum}
+        return functions[ufunc.__name__](*inputs)
+
+    def intrinsic(self, name: str, *others: Any) -> "Vec":
+        """Apply `llvm.<name>`, lane by lane."""
+        operands = _match(self, *others)
+        first = operands[0]
+        suffix = f"{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
+        suffix = f"v{first.lanes}{suffix}" if first.lanes > 1 else suffix
+        values = (operand.value for operand in operands)
+        return Vec(call(f"llvm.{name}.{suffix}", first.value.type, *values), self.dtype)
+
+    def to(self, dtype: Any) -> "Vec":
+        """Convert, truncating where the new dtype is narrower."""
+        old, new = self.dtype, np.dtype(dtype)
+        wider = new.itemsize > old.itemsize or old.kind == "b"
+        if old.kind == "f":
+            name = "fptosi" if new.kind != "f" else "fpext" if wider else "fptrunc"
+        elif new.kind == "f":
+            name = "sitofp" if old.kind == "i" else "uitofp"
+        else:
+            name = "trunc" if not wider else "sext" if old.kind == "i" else "zext"
+        target = llvm_type(new, self.lanes)
+        if target == self.value.type:
+            return Vec(self.value, new)
+        return Vec(getattr(Trace.builder, name)(self.value, target), new)
+
+    def view(self, dtype: Any) -> "Vec":
+        """The same bits as another dtype."""
+        lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return Vec(Trace.builder.bitcast(self.value, llvm_type(dtype, lanes)), dtype)
+
+    def pick(self, lanes: Iterable[int], other: "Vec | None" = None) -> "Vec":
+        """The given lanes of this vector followed by `other`."""
+        order = list(lanes)
+        mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+        second = self if other is None else other
+        return Vec(Trace.builder.shuffle_vector(self.value, second.value, mask), self.dtype)
+
+    def lane(self, index: "int | Vec") -> "Vec":
+        place = constant(index, np.int32).value
+        return Vec(Trace.builder.extract_element(self.value, place), self.dtype)
+
+    def spread(self, lanes: int) -> "Vec":
+        if self.lanes == lanes:
+            return self
+        blank = ir.Constant(llvm_type(self.dtype, lanes), None)
+        first = Trace.builder.insert_element(blank, self.value, ir.IntType(32)(0))
+        return Vec(first, self.dtype).pick([0] * lanes)
+
+    def fold(self, combine: Callable[["Vec", "Vec"], "Vec"] = lambda a, b: a + b) -> "Vec":
+        """Reduce the lanes to one number, by default their sum."""
+        if self.lanes == 2:
+            return combine(self.lane(0), self.lane(1))
+        half = self.lanes // 2
+        return combine(self.pick(range(half)), self.pick(range(half, self.lanes))).fold(combine)
+
+    def bits(self) -> "Vec":
+        """A comparison's lanes as the low bits of one uint64."""
+        packed = Trace.builder.bitcast(self.value, ir.IntType(self.lanes))
+        return Vec(Trace.builder.zext(packed, ir.IntType(64)), np.uint64)
+
+
+def constant(value: Any, dtype: Any) -> Vec:
+    """A number, or a vector if `value` is a sequence. A `Vec` passes through."""
+    if isinstance(value, Vec):
+        return value
+    cast = float if np.dtype(dtype).kind == "f" else int
+    if isinstance(value, Sequence):
+        return Vec(ir.Constant(llvm_type(dtype, len(value)), [cast(x) for x in value]), dtype)
+    return Vec(ir.Constant(llvm_type(dtype), cast(value)), dtype)
+
+
+def _match(*operands: Any) -> list[Vec]:
+    dtypes = {operand.dtype for operand in operands if isinstance(operand, Vec)}
+    if len(dtypes) != 1:
+        raise TypeError(f"operands must share one dtype, not {dtypes}")
+    vectors = [constant(operand, *dtypes) for operand in operands]
+    lanes = max(vector.lanes for vector in vectors)
+    return [vector.spread(lanes) for vector in vectors]
+
+
+def where(condition: Vec, yes: Any, no: Any) -> Vec:
+    a, b = _match(yes, no)
+    lanes = max(a.lanes, condition.lanes)
+    chosen = Trace.builder.select(condition.value, a.spread(lanes).value, b.spread(lanes).value)
+    return Vec(chosen, a.dtype)
+
+
+def minimum(a: Any, b: Any) -> Vec:
+    return where(a < b, a, b)
+
+
+def maximum(a: Any, b: Any) -> Vec:
+    return where(a > b, a, b)
+
+
+def clip(value: Vec, low: Any, high: Any) -> Vec:
+    return minimum(maximum(value, low), high)
+
+
+def multiply_add(a: Vec, b: Any, c: Any) -> Vec:
+    """a·b + c, in one instruction where the processor has it."""
+    return a.intrinsic("fmuladd", b, c)
+
+
+def total(terms: Iterable[Vec]) -> Vec:
+    """Add as a tree, so that the additions overlap in the pipeline."""
+    first, *rest = terms
+    if not rest:
+        return first
+    half = len(rest) // 2
+    return total([first, *rest[:half]]) + total(rest[half:])
+
+
+def interleave(vectors: Sequence[Vec]) -> Vec:
+    """Lane 0 of each vector, then lane 1 of each, and so on. The count is a power of two."""
+    if len(vectors) == 1:
+        return vectors[0]
+    even, odd = interleave(vectors[::2]), interleave(vectors[1::2])
+    return even.pick((i // 2 + i % 2 * even.lanes for i in range(2 * even.lanes)), odd)
+
+
+def sum_of_squares(terms: Sequence[Vec]) -> Vec:
+    """Σ t² in int32, of int16 terms, paired so that x86 squares and adds two at a time."""
+    sums = []
+    for start in range(0, len(terms) - 1, 2):
+        pairs = interleave(terms[start : start + 2]).to(np.int32)
+        squares = pairs * pairs
+        sums.append(total(squares.pick(range(k, pairs.lanes, 2)) for k in (0, 1)))
+    if len(terms) % 2:
+        last = (terms[-1] & 0x7FFF).to(np.int32)  # terms are never negative: tell LLVM so
+        sums.append(last * last)
+    return total(sums)

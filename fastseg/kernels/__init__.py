@@ -1,0 +1,1 @@
+"""JIT code only: no validation, no I/O, no policy."""

@@ -1,0 +1,191 @@
+"""The window features MGL and DMGL (Merzougui et al.), and labelling by the nearest centre."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastseg.jit.compiler import kernel, reads, writes
+from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, when
+from fastseg.jit.vectors import (
+    Vec,
+    constant,
+    interleave,
+    maximum,
+    minimum,
+    multiply_add,
+    total,
+    where,
+)
+from fastseg.kernels.rows import Rolling, RowKernel, Step
+
+LANES = lanes_of(np.uint8)
+# The settings. A centre's record is its levels, their factors, DMGL's factor and two constants.
+USE_MEDIAN, CLASSES, DETAIL_LIMIT, REJECT_DISTANCE, FIRST_CENTRE = range(5)
+
+
+class Window(NamedTuple):
+    """For each channel, a vector of the pixels' own levels, their MGL and their window's maximum."""
+
+    x: Span
+    own: list[Vec]
+    level: list[Vec]
+    peak: list[Vec]
+
+    @property
+    def dmgl(self) -> Vec:
+        """The largest over the channels."""
+        rises = (peak - level for peak, level in zip(self.peak, self.level, strict=True))
+        return functools.reduce(maximum, rises)
+
+
+def _sorted(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec, Vec]:
+    low, high = minimum(a, b), maximum(a, b)
+    return minimum(low, c), maximum(low, minimum(high, c)), maximum(high, c)
+
+
+def _median_3x3(step: Step, channels: int, settings: Memory) -> Iterator[Window]:
+    """With each row sorted, the median is that of the top low, middle middle and bottom high."""
+    planes = [[plane(age) for age in range(3)] for plane in step.unpack(channels, 3, np.uint8)]
+    with when(step.complete):
+        for x in step.columns(LANES):
+            step.prefetch(x, channels)
+            window = Window(x, [], [], [])
+            for rows in planes:
+                triples = (_sorted(row[x - 1], row[x], row[x + 1]) for row in rows)
+                lows, middles, highs = (_sorted(*rank) for rank in zip(*triples, strict=True))
+                window.own.append(rows[1][x])
+                window.level.append(_sorted(lows[2], middles[1], highs[0])[1])
+                window.peak.append(highs[2])
+            yield window
+
+
+def _offsets(halo: Any) -> Iterable[Any]:
+    return range(-halo, halo + 1) if isinstance(halo, int) else count(-halo, halo + 1)
+
+
+def _zeros(dtype: Any) -> Vec:
+    return constant([0] * LANES, dtype)
+
+
+def _sum_and_peak(pairs: Iterable[tuple[Vec, Vec]], dtype: Any) -> tuple[Vec, Vec]:
+    running, highest = Variable(_zeros(dtype)), Variable(_zeros(np.uint8))
+    for term, level in pairs:
+        running.value += term.to(dtype)
+        highest.value = maximum(highest.value, level)
+    return running.value, highest.value
+
+
+def _median(plane: Rolling, x: Span, halo: Any) -> Vec:
+    """Settle the median bit by bit, by counting the levels that lie below a trial value."""
+    median, rank = Variable(_zeros(np.uint8)), (2 * halo * (halo + 1)).to(np.uint16)
+    for bit in count(0, 8):
+        trial = median.value | constant(128, np.uint8) >> bit.to(np.uint8)
+        lower = Variable(_zeros(np.uint16))
+        for dy in _offsets(halo):
+            row = plane(halo - dy)
+            for dx in _offsets(halo):
+                lower.value += (row[x + dx] < trial).to(np.uint16)
+        median.value = where(lower.value <= rank, trial, median.value)
+    return median.value
+
+
+def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]:
+    halo, planes = step.halo, step.unpack(channels, None, np.uint8)
+    fixed = isinstance(halo, int)
+    columns = [(step.rows(1, np.uint16, halo)(0), step.rows(1, np.uint8, halo)(0)) for _ in planes]
+    area = constant((2 * halo + 1) * (2 * halo + 1), np.int64).to(np.float32)
+    with when(step.complete):
+        for plane, (sums, peaks) in zip(planes, columns, strict=True):
+            for x in step.columns(LANES, halo):
+                levels = ((plane(halo - dy)[x],) * 2 for dy in _offsets(halo))
+                sums[x], peaks[x] = _sum_and_peak(levels, np.uint16)
+        for x in step.columns(LANES):
+            step.prefetch(x, channels)
+            window = Window(x, [], [], [])
+            for plane, (sums, peaks) in zip(planes, columns, strict=True):
+                pairs = ((sums[x + dx], peaks[x + dx]) for dx in _offsets(halo))
+                box, peak = _sum_and_peak(pairs, np.uint16 if fixed else np.int32)
+                level = Variable(box.to(np.float32) / area)
+                if not fixed:
+                    with when(settings[USE_MEDIAN] > 0):
+                        level.value = _median(plane, x, halo).to(np.float32)
+                window.own.append(plane(halo)[x].to(np.float32))
+                window.level.append(level.value)
+                window.peak.append(peak.to(np.float32))
+            yield window
+
+
+def _nearest(window: Window, settings: Memory) -> Vec:
+    """The nearest centre's class. Detail that the window smoothed away goes by its own level."""
+    channels, classes = len(window.own), settings[CLASSES].to(np.int64)
+    pairs = list(zip(window.own, window.level, strict=True))
+    gap = functools.reduce(maximum, (maximum(a, b) - minimum(a, b) for a, b in pairs))
+    detail = gap > settings[DETAIL_LIMIT].to(gap.dtype)
+    levels = [where(detail, own, level).to(np.float32) for own, level in pairs]
+    dmgl = where(detail, 0, window.dmgl).to(np.float32)
+
+    def records() -> Iterator[tuple[Vec, Memory]]:
+        size = 2 * channels + 3
+        for k in count(0, classes):
+            yield k, settings.flat(np.float32, size, 4 * (FIRST_CENTRE + k * size))
+
+    # Squared distances, less the part that is the same for every centre, are linear.
+    least, label = Variable(_zeros(np.float32) + np.inf), Variable(_zeros(np.uint8))
+    for k, record in records():
+        score = where(detail, record[2 * channels + 1], record[2 * channels + 2])
+        for place, feature in enumerate([*levels, dmgl], start=channels):
+            score = multiply_add(feature, record[place], score)
+        label.value = where(score < least.value, k.to(np.uint8) + 1, label.value)
+        least.value = minimum(score, least.value)
+    with when(settings[REJECT_DISTANCE] >= 0):
+        least.value = _zeros(np.float32) + np.inf
+        for _, record in records():
+            gaps = [level - record[channel] for channel, level in enumerate(levels)]
+            least.value = minimum(total(gap * gap for gap in gaps), least.value)
+        # An outline blends two classes, so it may lie further off by the contrast around it.
+        allowed = maximum(window.dmgl, gap).to(np.float32) + settings[REJECT_DISTANCE]
+        label.value = where(least.value > allowed * allowed * channels, 0, label.value)
+    return label.value
+
+
+def _build(result: str, channels: int, shape: str) -> RowKernel:
+    windows = _median_3x3 if shape == "median_3" else _any_window
+
+    def segment_row(step: Step, settings: Memory) -> Iterator[tuple[Span, Vec]]:
+        for window in windows(step, channels, settings):
+            if result == "labels":
+                yield window.x, _nearest(window, settings)
+            else:
+                yield window.x, interleave([*window.level, window.dmgl])
+
+    name, halo = f"window_{result}_{channels}_channel_{shape}", None if shape == "any" else 1
+    dtype = "uint8" if result == "labels" or shape == "median_3" else "float32"
+    return RowKernel(name, segment_row, halo, dtype, 1 if result == "labels" else channels + 1)
+
+
+_KERNELS = {
+    (result, channels, shape): _build(result, channels, shape)
+    for result in ("labels", "features")
+    for channels in (1, 3)
+    for shape in ("median_3", "mean_3", "any")
+}
+
+
+@functools.cache
+def window_kernel(result: str, channels: int, window: int, statistic: str) -> RowKernel:
+    if window == 3:
+        return _KERNELS[result, channels, f"{statistic}_3"]
+    return _KERNELS[result, channels, "any"].with_halo(window // 2)
+
+
+@kernel(reads("uint16"), writes("int64"))
+def count_keys(keys: np.ndarray, counts: np.ndarray) -> None:
+    # Neighbours often share a key. Counting four distant places at once hides the wait for each.
+    quarter = len(keys) // 4
+    for i in range(quarter):
+        for part in range(4):
+            counts[keys[np.uint64(part * quarter + i)]] += 1
+    for i in range(4 * quarter, len(keys)):
+        counts[keys[i]] += 1
