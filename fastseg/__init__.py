@@ -8,3 +8,4 @@ from fastseg.files.models import load
 from fastseg.clustering.features import window_features
 from fastseg.clustering.fitting import *
 from fastseg.clustering.search import cluster
+from fastseg.inspection.print_teaching import fit_print_inspector

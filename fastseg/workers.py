@@ -93,6 +93,11 @@ def split(length: int, parts: int) -> list[tuple[int, int]]:
     return [(length * k // parts, length * (k + 1) // parts) for k in range(parts)]
 
 
+def over_rows(kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, threads: int) -> None:
+    """Call `kernel(*arguments, start, stop)` on one band of rows for each thread."""
+    parallel_map(lambda band: kernel(*arguments, *band), split(rows, threads), threads)
+
+
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> list[Result]:

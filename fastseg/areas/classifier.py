@@ -4,7 +4,7 @@ import enum
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -42,10 +42,12 @@ class AreaClassifier(Model, kind="area-classifier"):
     v: tuple[float, ...]
     e: tuple[float, ...]
     scale: int = 1
+    _labels: ClassVar[bands.Planner]
 
     def __post_init__(self) -> None:
         self._set(v=_rising("v", self.v, 4), e=_rising("e", self.e, 2))
         self._set(scale=check_scale(self.scale))
+        self._set(_labels=self._planner("labels"))
 
     def predict(self, image: Any, *, out: Any = None, workers: int | None = None) -> Any:
         """Each pixel's `Area`, as (H, W) uint8. A tie goes to the lowest label."""
@@ -58,10 +60,6 @@ class AreaClassifier(Model, kind="area-classifier"):
     def stream(self, strips: Iterable[Any], *, workers: int | None = None) -> Iterator[np.ndarray]:
         """Label an endless image strip by strip. The pieces join to give `predict`'s labels."""
         return bands.stream(self._labels, strips, workers)
-
-    @functools.cached_property
-    def _labels(self) -> bands.Planner:
-        return self._planner("labels")
 
     def _planner(self, result: str) -> bands.Planner:
         ramps = [_ramp(*ends) for ends in (self.v[:2], self.v[2:], self.e)]

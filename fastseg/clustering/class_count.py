@@ -9,6 +9,7 @@ from fastseg.clustering.points import Cells, Descent, Points
 
 _FIRST_GROUPS = 40
 _COST_OF_A_CLASS = 0.01
+_GREY_AND_HUE = np.float32([[1, 1, 1], [1, -1, 0], [1, 1, -2]] / np.sqrt([[9], [6], [18]]))
 
 
 class Spread(NamedTuple):
@@ -36,16 +37,19 @@ def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, floa
     dmgl = tally.points[:, -1].astype(np.float32)
     flatness = np.exp(-0.5 * np.minimum(dmgl / max(spread.noise, 1e-3), 10) ** 2)
     weights = tally.counts * flatness
-    cells = Cells(
-        Points(tally.points.T[:-1], weights / weights.sum()), max(_FIRST_GROUPS, 2 * most)
-    )
-    groups = cells.refine(max(_FIRST_GROUPS, 2 * most))
-    share, mean, error = groups.weights, groups.coordinates.T, cells.errors
+    levels = tally.points.T[:-1]
+    axes = _GREY_AND_HUE if len(levels) == 3 else np.ones((1, 1), np.float32)
+    wanted = max(_FIRST_GROUPS, 2 * most)
+    cells = Cells(Points(axes @ levels, weights / weights.sum()), wanted)
+    groups = cells.refine(wanted)
+    share, mean, error = groups.weights, groups.coordinates.T, cells.errors.copy()
     floor = max(spread.levels / 48, 1) ** 2
 
     def merit(share: np.ndarray, error: np.ndarray) -> np.ndarray:
-        variance = error / share / groups.dims
-        return share * (np.log(share) - 0.5 * np.log(variance + floor)) - _COST_OF_A_CLASS
+        # Shading spreads brightness far more than hue, and would drown it in one joint variance.
+        brightness, hue = error[..., 0] / share, error[..., 1:].sum(axis=-1) / share
+        volume = (brightness + floor) * (hue / floor + 1)
+        return share * (np.log(share) - 0.5 * np.log(volume)) - _COST_OF_A_CLASS
 
     scores = {}
     while True:
@@ -54,11 +58,12 @@ def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, floa
         if len(share) == 1:
             return {count: scores[count] for count in sorted(scores)[:most]}
         joint = share[:, None] + share
-        apart = ((mean[:, None] - mean) ** 2).sum(axis=2) * share[:, None] * share / joint
+        apart = (mean[:, None] - mean) ** 2 * (share[:, None] * share / joint)[..., None]
         joint_error = error[:, None] + error + apart
-        gain = merit(joint, joint_error) - alone[:, None] - alone
-        # While slivers abound the score is blind to them, so the nearest groups join first.
-        gain = -apart if len(share) > 2 * most else gain
+        if len(share) > 2 * most:  # the score is blind to slivers, so the nearest join first
+            gain = -apart.sum(axis=2)
+        else:
+            gain = merit(joint, joint_error) - alone[:, None] - alone
         np.fill_diagonal(gain, -np.inf)
         a, b = sorted(divmod(int(gain.argmax()), len(share)))
         mean[a] = (share[a] * mean[a] + share[b] * mean[b]) / joint[a, b]

@@ -62,8 +62,8 @@ class Cells:
 
     @property
     def errors(self) -> np.ndarray:
-        """The squared error within each cell."""
-        return self._spreads[: self._count].sum(axis=1)
+        """The squared error within each cell, along each axis."""
+        return self._spreads[: self._count]
 
 
 def _thinned(points: Points, most: int) -> np.ndarray:

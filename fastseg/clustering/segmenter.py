@@ -1,9 +1,8 @@
 """The fitted segmenter."""
 
-import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -33,6 +32,7 @@ class Segmenter(Model, kind="segmenter"):
     reject_distance: float | None = None
     scores: dict[int, float] | None = None
     history: Any = ()
+    _plan: ClassVar[bands.Plan]
 
     def __post_init__(self) -> None:
         centers = real_array("centers", self.centers, np.float64, (None, None), -1e-6, 255.001)
@@ -50,6 +50,7 @@ class Segmenter(Model, kind="segmenter"):
         for name in ("detail_limit", "reject_distance"):
             if getattr(self, name) is not None:
                 self._set(**{name: real_number(name, getattr(self, name), 0)})
+        self._set(_plan=self._make_plan())
 
     @property
     def n_classes(self) -> int:
@@ -75,8 +76,7 @@ class Segmenter(Model, kind="segmenter"):
         check_channels(image, self.channels)
         return self._plan
 
-    @functools.cached_property
-    def _plan(self) -> bands.Plan:
+    def _make_plan(self) -> bands.Plan:
         """The settings in the order that `kernels.window` gives."""
         levels, dmgl = self.centers[:, :-1], self.centers[:, -1:]
         plain = (levels**2).mean(axis=1, keepdims=True)

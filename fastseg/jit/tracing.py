@@ -89,6 +89,15 @@ class Memory:
                         piece = Span(room & -2 * size, size)
                         self.flat(self.dtype, self.shape[0])[piece + start] = lanes[piece]
 
+    def gather(self, offsets: Vec, dtype: Any) -> Vec:
+        """In each lane, the value that starts so many bytes from here."""
+        whole = self.flat(np.uint8, self.shape[0] * self.strides[0])
+        vector = ir.Constant(llvm_type(dtype, offsets.lanes), None)
+        for lane in range(offsets.lanes):
+            item = whole[Span(offsets.lane(lane).to(np.int64), np.dtype(dtype).itemsize)].view(dtype)
+            vector = Trace.builder.insert_element(vector, item.value, ir.IntType(32)(lane))
+        return Vec(vector, dtype)
+
     def flat(self, dtype: Any, length: Any, offset: Any = 0, margin: Any = 0) -> "Memory":
         """The memory from `offset` bytes on, as a row of adjacent values."""
         address, dtype = Trace.builder.gep(self.address, [index(offset).value]), np.dtype(dtype)

@@ -119,6 +119,12 @@ class Vec:
             return Vec(self.value, new)
         return Vec(getattr(Trace.builder, name)(self.value, target), new)
 
+    def high_product(self, other: Any) -> "Vec":
+        """The upper half of a 16-bit product."""
+        wide = np.int32 if self.dtype.kind == "i" else np.uint32
+        a, b = _match(self, other)
+        return (a.to(wide) * b.to(wide) >> 16).to(self.dtype)
+
     def view(self, dtype: Any) -> "Vec":
         """The same bits as another dtype."""
         lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize

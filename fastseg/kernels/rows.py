@@ -22,7 +22,7 @@ from fastseg.jit.tracing import (
     traced,
     when,
 )
-from fastseg.jit.vectors import PERMUTES_BYTES, Vec, clip, maximum, minimum
+from fastseg.jit.vectors import PERMUTES_BYTES, Vec, clip, maximum, minimum, where
 
 _LINE = 64  # bytes in a cache line, and pixels in the widest vector
 _PUSHED, _HALO = range(2)  # the scratch memory's header
@@ -43,6 +43,29 @@ def _split_pixels(flat: Memory, x: Span, pixel_bytes: int, dtype: np.dtype) -> l
     low, high = (flat[Span(start + offset, _LINE)] for offset in (0, size - _LINE))
     orders = [[i if i < _LINE else i + 2 * _LINE - size for i in place] for place in places]
     return [low.pick(np.repeat(order, 2).tolist(), high).view(dtype) & 0xFF for order in orders]
+
+
+def split_row(source: Memory, left: Vec, start: Vec, stop: Vec, rows: list[Memory], shift: int) -> None:
+    """Copy each channel of the pixels from left + start to left + stop into its own row."""
+    dtype = rows[0].dtype
+    lanes, copied = lanes_of(dtype), start
+    for pixel_bytes in (1,) if len(rows) == 1 else (3, 4):
+        # Vectors read whole pixels, so a view that hides the fourth byte stops one short.
+        length = (source.shape[0] - 1) * pixel_bytes + source.shape[1]
+        end = minimum(stop, length // pixel_bytes - left)
+        packed = (source.strides[0] == pixel_bytes) & (end - start >= lanes)
+        if len(rows) > 1:
+            packed &= source.strides[1] == 1
+        with when(packed):
+            flat = source.flat(np.uint8, length)
+            for x in sweep_inside(start, end, lanes):
+                samples = _split_pixels(flat, x + left, pixel_bytes, dtype)
+                for row, values in zip(rows, samples, strict=False):
+                    row[x] = values << shift
+        copied = where(packed, end, copied)
+    for column in count(copied, stop):
+        for channel, row in enumerate(rows):
+            row[column] = source[column + left, channel].to(dtype) << shift
 
 
 class Step:
@@ -84,46 +107,19 @@ class Step:
         for line in range(0, x.lanes * channels, _LINE):
             self._source.prefetch(row_bytes + (x.start + self._left) * pixel_bytes + line)
 
-    def unpack(
-        self, channels: int, depth: int | None, dtype: Any, shift: int = 0
-    ) -> list["Rolling"]:
+    def unpack(self, channels: int, depth: int | None, dtype: Any, shift: int = 0) -> list["Rolling"]:
         """Split the pushed row into one plane a channel, shifted left and padded by the halo."""
-        source, left, halo = self._source, self._left, self.halo
-        planes = [
-            self.rows(depth, dtype, (halo + _LINE - 1) // _LINE * _LINE) for _ in range(channels)
-        ]
+        source, left, halo, lanes = self._source, self._left, self.halo, lanes_of(dtype)
+        planes = [self.rows(depth, dtype, (halo + _LINE - 1) // _LINE * _LINE) for _ in range(channels)]
         newest = [plane(0) for plane in planes]
         start, stop = maximum(-left, -halo), minimum(source.shape[0] - left, self.width + halo)
-        lanes = lanes_of(dtype)
-        done = stop < start
-        for pixel_bytes in (1,) if channels == 1 else (3, 4):
-            # Vectors read whole pixels, so a view that hides the fourth byte stops one short.
-            length = (source.shape[0] - 1) * pixel_bytes + source.shape[1]
-            end = minimum(stop, length // pixel_bytes - left)
-            packed = (source.strides[0] == pixel_bytes) & (end - start >= lanes)
-            if channels > 1:
-                packed &= source.strides[1] == 1
-            with when(packed):
-                flat = source.flat(np.uint8, length)
-                for x in sweep_inside(start, end, lanes):
-                    samples = _split_pixels(flat, x + left, pixel_bytes, np.dtype(dtype))
-                    for row, values in zip(newest, samples, strict=False):
-                        row[x] = values << shift
-                self._copy_pixels(newest, end, stop, shift)
-            done |= packed
-        with when(~done):
-            self._copy_pixels(newest, start, stop, shift)
+        split_row(source, left, start, stop, newest, shift)
         for channel, row in enumerate(newest):
             first, last = (source[x + left, channel].to(dtype) << shift for x in (start, stop - 1))
             for offset in count(0, halo, lanes):
                 row[Span(start - lanes - offset, lanes)] = first
                 row[Span(stop + offset, lanes)] = last
         return planes
-
-    def _copy_pixels(self, rows: list[Memory], start: Vec, stop: Vec, shift: int) -> None:
-        for x in count(start, stop):
-            for channel, row in enumerate(rows):
-                row[x] = self._source[x + self._left, channel].to(row.dtype) << shift
 
 
 Rolling = Callable[[Any], Memory]  # the row pushed so many steps ago

@@ -1,0 +1,143 @@
+"""Comparing frames with a golden image: alignment, levelling and the residual."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from fastseg.inspection.alignment import Aligner, Alignment, Pyramid
+from fastseg.kernels.planes import PAD
+from fastseg.kernels.residual import BLOCK, LEFT, SHAPE_SUMS, TOP, subtract, weigh
+from fastseg.kernels.warp import UNIT, UNSEEN
+from fastseg.workers import over_rows, useful_workers
+
+# How far a frame may differ from the golden image before it is no longer a matter of lighting.
+BRIGHTNESS_LIMITS = 0.7, 1.35
+LIGHTING_LIMIT = 0.15  # across the frame
+COLOUR_LIMIT = 0.05  # between channels
+_LEAST_COVER = 0.7
+_NO_FACTORS = np.zeros((0, 0, 0), np.uint16)
+
+
+def padded(planes: np.ndarray) -> np.ndarray:
+    return np.pad(planes, [(0, 0)] * (planes.ndim - 1) + [(0, PAD)])
+
+
+class Residual:
+    """Differences in UNITs, inside the margins of zeros that the shape sums need."""
+
+    def __init__(self, channels: int, height: int, width: int) -> None:
+        self.planes = np.zeros((channels, height + 2 * TOP, width + LEFT + PAD), np.int16)
+        self.values = self.planes[:, TOP:-TOP, LEFT:-PAD]
+        self.peaks = np.zeros(height, np.uint16)
+
+    def weigh(self, factors: np.ndarray, out: np.ndarray, workers: int | None) -> None:
+        _, height, width = self.values.shape
+        threads = useful_workers(workers, self.values.size * 0.3)
+        over_rows(weigh, (self.planes, factors, out, self.peaks, width), height, threads)
+
+    def shapes(self, workers: int | None) -> np.ndarray:
+        """(4, H, W): each shape's mean difference in grey levels, in the worst channel."""
+        _, height, width = self.values.shape
+        sums = np.empty((len(SHAPE_SUMS), height, width + PAD), np.uint16)
+        self.weigh(_NO_FACTORS, sums, workers)
+        return sums[..., :width] / np.float32(SHAPE_SUMS)[:, None, None]
+
+
+class Workspace:
+    """The buffers of one comparison."""
+
+    def __init__(self, channels: int, height: int, width: int) -> None:
+        self.pyramid, self.residual = Pyramid(channels, height, width), Residual(channels, height, width)
+        self.aligned = np.full((channels, height, width + PAD), UNSEEN, np.int16)
+        self.excess = np.zeros((1, height, width + PAD), np.uint16)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`faults` are reasons to reject the whole frame. Without a `work`, it couldn't be compared."""
+
+    alignment: Alignment
+    faults: list[str]
+    work: Workspace | None
+
+
+class Comparer:
+    """A golden (H, W, channels) image, ready for frames from any number of threads."""
+
+    def __init__(self, golden: np.ndarray, mask: np.ndarray) -> None:
+        self._shape = golden.shape[2], *golden.shape[:2]
+        self._aligner = Aligner(golden, mask)
+        self._golden, self._mask = padded(golden.transpose(2, 0, 1).copy()), padded(mask).view(np.uint8)
+        self._judged, self._brightest = int(mask.sum()), int(golden.max())
+        self._blocks = [-(-length // BLOCK) for length in mask.shape]
+        rows, columns = (legvander(np.linspace(-1, 1, n), min(3, n // 3)) for n in self._blocks)
+        self._lighting = np.kron(rows, columns)
+        # Fresh buffers cost a page fault for every 4 KB, so they are kept for the next frame.
+        self._spare: deque[Workspace] = deque()
+
+    @contextmanager
+    def compare(self, frame: np.ndarray, workers: int | None) -> Iterator[Comparison]:
+        try:
+            work = self._spare.pop()
+        except IndexError:
+            work = Workspace(*self._shape)
+        yield self._compare(frame, work, workers)
+        self._spare.append(work)
+
+    def _compare(self, frame: np.ndarray, work: Workspace, workers: int | None) -> Comparison:
+        alignment = self._aligner.locate(work.pyramid.fill(frame, workers))
+        if alignment.contrast < 0.1:
+            return Comparison(alignment, ["the frame is blank"], None)
+        self._aligner.resample(work.pyramid, alignment, work.aligned, workers)
+        gains = np.ones((self._shape[0], *self._blocks), np.float32)
+        found, expected, seen = self._subtract(work, gains, workers)
+        if seen[0].sum() < _LEAST_COVER * self._judged:
+            return Comparison(alignment, ["alignment failed: too little of the print is in view"], None)
+        for _ in range(5):
+            wanted = gains * self._correction(found, expected, seen[0]).reshape(gains.shape)
+            previous, (gains, faults) = gains, _within_limits(wanted, seen[0].reshape(self._blocks))
+            found, expected, seen = self._subtract(work, gains, workers)
+            # Highlights that clip hide part of a gain, which then takes a few rounds to find.
+            if gains.max() * self._brightest < 265 or np.abs(gains - previous).max() < 0.02:
+                break
+        return Comparison(alignment, faults, work)
+
+    def _subtract(self, work: Workspace, gains: np.ndarray, workers: int | None) -> np.ndarray:
+        sums = np.zeros((len(gains), 3, *self._blocks), np.float32)
+        arguments = work.aligned, self._golden, self._mask, gains, work.residual.planes, sums
+        over_rows(subtract, arguments, self._blocks[0], useful_workers(workers, work.aligned.size * 0.08))
+        return sums.reshape(len(gains), 3, -1).swapaxes(0, 1)
+
+    def _correction(self, found: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """Each channel's gain times one smooth field, fitted so that flaws count for little."""
+        found, expected = (sums / (UNIT * np.maximum(seen, 1.0)) + 1 for sums in (found, expected))
+        colour = ((found @ seen + 8 * seen.sum()) / (expected @ seen + 8 * seen.sum()))[:, None]
+        base = (colour * expected).mean(axis=0)
+        design, miss = self._lighting * base[:, None], found.mean(axis=0) - base
+        left, ridge = miss, np.eye(design.shape[1]) * 30 * BLOCK**2
+        for scale in (6, 2, 1):
+            weights = seen / (1 + (left / scale) ** 2)
+            weighted = design.T * weights
+            terms = np.linalg.solve(weighted @ design + ridge, weighted @ miss)
+            left = miss - design @ terms
+        field = 1 + self._lighting @ terms
+        lit = expected * field
+        weights = weights * lit / (1 + (found - colour * lit) ** 2 / 9)
+        colour = ((weights * found).sum(axis=1) / (weights * lit).sum(axis=1))[:, None]
+        return colour * field
+
+
+def _within_limits(wanted: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Level only what lighting can explain. The rest stays in the residual, to be judged."""
+    channels = np.maximum(wanted.reshape(len(wanted), -1) @ seen.ravel() / seen.sum(), 1e-3)
+    brightness = float(channels.mean())
+    field = (wanted[0] / channels[0]).clip(1 - LIGHTING_LIMIT, 1 + LIGHTING_LIMIT)
+    colour = (channels / brightness).clip(1 - COLOUR_LIMIT / 2, 1 + COLOUR_LIMIT / 2)
+    low, high = BRIGHTNESS_LIMITS
+    gains = min(max(brightness, low), high) * colour[:, None, None] * field
+    faults = [] if low <= brightness <= high else [f"the frame's brightness is {brightness:.0%} of the taught"]
+    return gains.astype(np.float32), faults
