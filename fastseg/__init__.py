@@ -1,11 +1,51 @@
-from fastseg.areas.classifier import *
-from fastseg.areas.features import *
-from fastseg.areas.tuning import tune_classifier
+"""Fast image segmentation and pass/fail inspection for production lines."""
+
+from fastseg.areas.classifier import Area, AreaClassifier, classify
+from fastseg.areas.features import discrepancy_norm, ring_features
+from fastseg.areas.tuning import Tuning, tune_classifier
+from fastseg.clustering.features import window_features
+from fastseg.clustering.fitting import fit_segmenter, segment
+from fastseg.clustering.search import Clustering, cluster
+from fastseg.clustering.segmenter import Segmenter
 from fastseg.components import regions
 from fastseg.drawing import overlay
 from fastseg.files.images import read_image
 from fastseg.files.models import load
-from fastseg.clustering.features import window_features
-from fastseg.clustering.fitting import *
-from fastseg.clustering.search import cluster
+from fastseg.frames import to_uint8
+from fastseg.inspection.part_teaching import fit_part_inspector
+from fastseg.inspection.parts import PartInspector
 from fastseg.inspection.print_teaching import fit_print_inspector
+from fastseg.inspection.prints import PrintInspector
+from fastseg.inspection.report import Defect, Measurement, Pose, Report
+from fastseg.jit.compiler import warmup
+
+__version__ = "0.1.0"
+__all__ = [
+    "Area",
+    "AreaClassifier",
+    "Clustering",
+    "Defect",
+    "Measurement",
+    "PartInspector",
+    "Pose",
+    "PrintInspector",
+    "Report",
+    "Segmenter",
+    "Tuning",
+    "classify",
+    "cluster",
+    "discrepancy_norm",
+    "fit_part_inspector",
+    "fit_print_inspector",
+    "fit_segmenter",
+    "load",
+    "overlay",
+    "read_image",
+    "regions",
+    "ring_features",
+    "segment",
+    "to_uint8",
+    "tune_classifier",
+    "warmup",
+    "window_features",
+]

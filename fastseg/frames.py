@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+MAX_TAUGHT_PIXELS = 80_000_000  # a larger print's model would pass the limit for model files
+
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if type(value) is not int and not isinstance(value, np.integer):
@@ -75,6 +77,15 @@ def one_or_many(name: str, arrays: Any) -> list[Any]:
     if not many:
         raise ValueError(f"{name} is empty: give at least one array")
     return many
+
+
+def teaching_frames(goods: Any) -> list[np.ndarray]:
+    """The good images for an inspector, as frames of one kind without a fourth channel."""
+    frames = [as_frame(image)[..., :3] for image in one_or_many("goods", goods)]
+    common_channels(frames)
+    if max(frame.shape[0] * frame.shape[1] for frame in frames) > MAX_TAUGHT_PIXELS:
+        raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
+    return frames
 
 
 def common_channels(frames: list[Any]) -> int:

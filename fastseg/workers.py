@@ -63,7 +63,7 @@ def cpu_quota(root: Path = Path("/")) -> float:
         lines = (root / "proc/self/cgroup").read_text().splitlines()
         groups += [Path(line.split(":", 2)[2].lstrip("/")) for line in lines]
     limits = [math.inf]
-    for group in {parent for group in groups for parent in (group, *group.parents)}:
+    for group in {parent for path in groups for parent in (path, *path.parents)}:
         version_1 = [mount / "cpu" / group / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
         for files in ([mount / group / "cpu.max"], version_1):
             with contextlib.suppress(OSError, ValueError):  # absent, or "max"
@@ -93,7 +93,9 @@ def split(length: int, parts: int) -> list[tuple[int, int]]:
     return [(length * k // parts, length * (k + 1) // parts) for k in range(parts)]
 
 
-def over_rows(kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, threads: int) -> None:
+def over_rows(
+    kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, threads: int
+) -> None:
     """Call `kernel(*arguments, start, stop)` on one band of rows for each thread."""
     parallel_map(lambda band: kernel(*arguments, *band), split(rows, threads), threads)
 

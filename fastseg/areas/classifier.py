@@ -42,7 +42,7 @@ class AreaClassifier(Model, kind="area-classifier"):
     v: tuple[float, ...]
     e: tuple[float, ...]
     scale: int = 1
-    _labels: ClassVar[bands.Planner]
+    _labels: ClassVar[functools.partial[bands.Plan]]
 
     def __post_init__(self) -> None:
         self._set(v=_rising("v", self.v, 4), e=_rising("e", self.e, 2))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastseg.areas.features import ring_features
 from fastseg.components import Components
 from fastseg.drawing import AREA_COLOURS
 from fastseg.files.atomic import PathLike
@@ -65,7 +66,15 @@ def _halves(labels: np.ndarray, painted: np.ndarray) -> np.ndarray:
     return half
 
 
-def read_reference(path: PathLike, image: np.ndarray) -> tuple[np.ndarray, int]:
+def outline_pixels(image: np.ndarray, scale: int) -> np.ndarray:
+    """Where e is among the image's highest, as a start for painting Edge."""
+    e = ring_features(image, scale=scale)[1]
+    return e > max(np.quantile(e, 0.98), 0.25 * e.max())
+
+
+def read_reference(
+    path: PathLike, image: np.ndarray, *, may_be_blank: bool = False
+) -> tuple[np.ndarray, int]:
     """A reference file's labels, and how many pixels of a stray colour were left unpainted.
 
     Strokes in the four area colours count, however the file stores them. Failing those, palette
@@ -93,7 +102,7 @@ def read_reference(path: PathLike, image: np.ndarray) -> tuple[np.ndarray, int]:
     left_over = (numbers > 4) & ~blank
     if numbered.any() and not numbered.all() and left_over.sum() < stray.sum():
         labels, stray = np.where(numbered, numbers, 0).astype(np.uint8), left_over
-    if not labels.any():
+    if not (labels.any() or may_be_blank):
         names = ", ".join(f"#{bytes(colour).hex()}" for colour in AREA_COLOURS[1:])
         raise ValueError(f"{path}: no strokes found: paint in {names}, or with indices 1 to 4")
     return labels, int(stray.sum())

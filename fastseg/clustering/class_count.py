@@ -9,7 +9,7 @@ from fastseg.clustering.points import Cells, Descent, Points
 
 _FIRST_GROUPS = 40
 _COST_OF_A_CLASS = 0.01
-_GREY_AND_HUE = np.float32([[1, 1, 1], [1, -1, 0], [1, 1, -2]] / np.sqrt([[9], [6], [18]]))
+_GREY_AND_HUE = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[9], [6], [18]])
 
 
 class Spread(NamedTuple):
@@ -31,14 +31,14 @@ class Spread(NamedTuple):
 def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, float]:
     """Penalised negentropy of the flat pixels' levels, for each count up to `most`.
 
-    Groups are merged two at a time, always for the best score. The score can't be judged on k-means'
-    own classes, which split a large, unevenly lit class before they part two small ones.
+    Groups are merged two at a time, always for the best score. K-means' own classes won't do, as
+    it splits a large, unevenly lit class before it parts two small ones.
     """
     dmgl = tally.points[:, -1].astype(np.float32)
     flatness = np.exp(-0.5 * np.minimum(dmgl / max(spread.noise, 1e-3), 10) ** 2)
     weights = tally.counts * flatness
     levels = tally.points.T[:-1]
-    axes = _GREY_AND_HUE if len(levels) == 3 else np.ones((1, 1), np.float32)
+    axes = _GREY_AND_HUE if len(levels) == 3 else np.ones((1, 1))
     wanted = max(_FIRST_GROUPS, 2 * most)
     cells = Cells(Points(axes @ levels, weights / weights.sum()), wanted)
     groups = cells.refine(wanted)
@@ -73,7 +73,7 @@ def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, floa
 
 
 def paper_entropy(points: Points, found: Descent) -> float:
-    """Equations 13 to 15 of Merzougui et al., with each point counted once for each of its pixels."""
+    """Equations 13 to 15 of Merzougui et al., counting a point once for each of its pixels."""
     classes, entropy = len(found.centres), 0.0
     for label in np.unique(found.labels):
         members = found.labels == label

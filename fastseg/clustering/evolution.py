@@ -45,7 +45,8 @@ class _Population:
 
     def evolve(self, changes: np.ndarray, patience: int, generations: int) -> list[float]:
         """Breed until `patience` generations bring nothing. Return each one's best error."""
-        history, idle = [], 0
+        history: list[float] = []
+        idle = 0
         while idle < patience and len(history) < generations and self.errors[0] > 0:
             # Rank selection, which strongly favours the leaders.
             ranks = (self._rng.random(len(changes)) ** 3 * len(self.rivals(5))).astype(int)

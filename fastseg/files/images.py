@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
@@ -28,20 +28,20 @@ def read_image(path: PathLike, *, bit_depth: int | None = None) -> np.ndarray:
     """
     if bit_depth is not None:
         whole_number("bit_depth", bit_depth, 8, 16)
-    with _opened(path) as (file, header):
+    with _opened(path) as header:
         if header.mode in ("I", "F") or header.mode.startswith("I;"):
-            return _deep_grey(file, header, bit_depth)
+            return _deep_grey(path, header, bit_depth)
         palette_is_grey = header.mode == "P" and not np.ptp(_palette(header), axis=1).any()
         grey = header.mode in ("1", "L", "LA") or palette_is_grey or "LA;16B" in _layouts(header)
-        pixels = _decode(file, "L" if grey else "RGB")
+        pixels = _decode(path, "L" if grey else "RGB")
         return _deep_colour(pixels, header, bit_depth) if _has_deep_colour(header) else pixels
 
 
 def read_painting(path: PathLike) -> tuple[np.ndarray, np.ndarray | None]:
     """A painted file's RGBA colours, and its raw indices if it is a palette or grey image."""
-    with _opened(path) as (file, header):
+    with _opened(path) as header:
         indexed = header.mode in ("P", "L", "I;16")
-        return _decode(file, "RGBA"), _decode(file, header.mode) if indexed else None
+        return _decode(path, "RGBA"), _decode(path, header.mode) if indexed else None
 
 
 def write_png(path: PathLike, pixels: np.ndarray, palette: np.ndarray | None = None) -> None:
@@ -54,8 +54,8 @@ def write_png(path: PathLike, pixels: np.ndarray, palette: np.ndarray | None = N
 
 
 @contextlib.contextmanager
-def _opened(path: PathLike) -> Iterator[tuple[BinaryIO, Any]]:
-    """The file and its checked header. Opening it here keeps imageio from fetching URLs."""
+def _opened(path: PathLike) -> Iterator[Any]:
+    """The file's checked header. Errors in the block are reworded to name the file."""
     with Path(path).open("rb") as file:
         try:
             header = Image.open(file, formats=_FORMATS)
@@ -65,7 +65,7 @@ def _opened(path: PathLike) -> Iterator[tuple[BinaryIO, Any]]:
             # A camera's JPEG may carry previews, which aren't pages.
             if header.format != "MPO" and (pages := getattr(header, "n_frames", 1)) > 1:
                 raise ValueError(f"it has {pages} pages: save each page as its own file")
-            yield file, header
+            yield header
         except UnidentifiedImageError as error:
             kinds = "PNG, JPEG, TIFF, BMP or PNM"
             raise ValueError(f"{path}: truncated, or not a supported kind of {kinds}") from error
@@ -77,10 +77,10 @@ def _opened(path: PathLike) -> Iterator[tuple[BinaryIO, Any]]:
             raise ValueError(f"{path}: truncated or damaged: {error}") from error
 
 
-def _decode(file: BinaryIO, mode: str | None) -> np.ndarray:
-    file.seek(0)
-    with iio.imopen(file, "r", plugin="pillow") as reader:
-        pixels = reader.read(index=0, mode=mode)
+def _decode(path: PathLike, mode: str | None) -> np.ndarray:
+    # Given a name instead of a file, imageio would fetch URLs and open devices.
+    with Path(path).open("rb") as file, iio.imopen(file, "r", plugin="pillow") as reader:
+        pixels = reader.read(index=0, mode=mode)  # type: ignore[call-arg]
         # imageio's own `rotate` mirrors palette images on the wrong axis.
         return _upright(pixels, reader.metadata(index=0, exclude_applied=False).get("Orientation"))
 
@@ -125,11 +125,11 @@ def _refuse_if_ambiguous(highest: int) -> None:
         )
 
 
-def _deep_grey(file: BinaryIO, header: Any, bit_depth: int | None) -> np.ndarray:
+def _deep_grey(path: PathLike, header: Any, bit_depth: int | None) -> np.ndarray:
     bits = _tag(header, _Tag.BitsPerSample, 16)
     if header.mode == "F" or bits > 16 or _tag(header, _Tag.SampleFormat, 1) != 1:
         raise ValueError("float, signed and 32-bit samples have no known range: save 8 or 16 bits")
-    values = _decode(file, None)
+    values = _decode(path, None)
     if _pnm_maximum(header) not in (None, 0xFFFF):
         bit_depth = 16  # the file states its range, and Pillow has stretched it
     elif bit_depth is None and bits == 16:

@@ -119,3 +119,12 @@ def load(path: PathLike) -> Any:
         raise ValueError(f"{path}: not a fastseg model, or truncated: {error}") from error
     except (ValueError, TypeError, OverflowError, zlib.error) as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def load_as(path: PathLike, *kinds: type[Model]) -> Any:
+    """`load`, for a caller that can use only some kinds of model."""
+    model = load(path)
+    if not isinstance(model, kinds):
+        wanted = " or ".join(kind.kind for kind in kinds)
+        raise ValueError(f"{path}: the model's kind is {model.kind}, but {wanted} is needed here")
+    return model

@@ -21,7 +21,9 @@ class Pyramid:
 
     def __init__(self, channels: int, height: int, width: int) -> None:
         self.sizes = [(height, width)]
-        while len(self.sizes) < 2 or (height * width > _COARSEST_PIXELS and min(height, width) >= 2 * _NARROWEST):
+        while len(self.sizes) < 2 or (
+            height * width > _COARSEST_PIXELS and min(height, width) >= 2 * _NARROWEST
+        ):
             height, width = (height + 1) // 2, (width + 1) // 2
             self.sizes.append((height, width))
         self.levels = [
@@ -32,7 +34,9 @@ class Pyramid:
     def fill(self, frame: np.ndarray, workers: int | None) -> "Pyramid":
         threads = useful_workers(workers, frame.size * 0.05)
         over_rows(split_planes, (frame, self.levels[0]), len(frame), threads)
-        for larger, smaller, (_, width) in zip(self.levels, self.levels[1:], self.sizes, strict=False):
+        for larger, smaller, (_, width) in zip(
+            self.levels, self.levels[1:], self.sizes, strict=False
+        ):
             threads = useful_workers(workers, larger.size * 0.05)
             over_rows(halve, (larger, width, smaller), smaller.shape[1], threads)
         return self
@@ -70,7 +74,9 @@ class Aligner:
     def __init__(self, golden: np.ndarray, mask: np.ndarray) -> None:
         height, width, channels = golden.shape
         pyramid = Pyramid(channels, height, width).fill(golden, 1)
-        self._cell = 32 * max(min(2, min(height, width) // 96), -(-max(height, width) // (32 * _CELLS_ACROSS)), 1)
+        self._cell = 32 * max(
+            min(2, min(height, width) // 96), -(-max(height, width) // (32 * _CELLS_ACROSS)), 1
+        )
         self._grid = -(-height // self._cell), -(-width // self._cell)
         self._middle = (np.array([height, width]) - 1) / 2
         nodes = (np.mgrid[: self._grid[0] + 2, : self._grid[1] + 2] - 0.5) * self._cell
@@ -89,17 +95,27 @@ class Aligner:
         affine[:, 0], channels[:, 2], likeness, contrast = self._search(pyramid.image(-1)[0])
         top = len(pyramid.levels) - 1
         steps = [(level, 8 if level == top else 3, False) for level in range(top, 0, -1)]
-        for level, rounds, by_cell in [*steps, (min(top, 2), 3, True), (1, 3, True), (0, 2, False), (0, 3, True)]:
+        for level, rounds, by_cell in [
+            *steps,
+            (min(top, 2), 3, True),
+            (1, 3, True),
+            (0, 2, False),
+            (0, 3, True),
+        ]:
             planes, (_, width) = pyramid.levels[level], pyramid.sizes[level]
             golden = self._marks[level], self._centres, self._middle
-            align.refine(planes, width, 2.0**level, *golden, affine, local, channels, rounds, by_cell)
+            align.refine(
+                planes, width, 2.0**level, *golden, affine, local, channels, rounds, by_cell
+            )
             channels[len(planes) :, 2] = channels[0, 2]
         shared = affine[:, :1] + affine[:, 1:] @ self._nodes.reshape(2, -1)
         shared = shared.reshape(self._nodes.shape) + local[self._inner].transpose(2, 0, 1)
         field = np.ascontiguousarray(shared + channels[:, :2, None, None].clip(-1, 1), np.float32)
         return Alignment(affine, self._middle, field, self._cell, likeness, contrast)
 
-    def resample(self, pyramid: Pyramid, alignment: Alignment, out: np.ndarray, workers: int | None) -> None:
+    def resample(
+        self, pyramid: Pyramid, alignment: Alignment, out: np.ndarray, workers: int | None
+    ) -> None:
         """Fill `out` with the frame's planes in the golden image's place."""
         planes, (height, width) = pyramid.levels[0], pyramid.sizes[0]
         arguments = planes, width, alignment.field, self._cell, out
@@ -152,7 +168,11 @@ class Aligner:
 
             # A wide stencil, since a plain difference understates the slope of a fine screen.
             slopes = [
-                usable * (0.75 * (at(dy, dx) - at(-dy, -dx)) - 0.125 * (at(2 * dy, 2 * dx) - at(-2 * dy, -2 * dx)))
+                usable
+                * (
+                    0.75 * (at(dy, dx) - at(-dy, -dx))
+                    - 0.125 * (at(2 * dy, 2 * dx) - at(-2 * dy, -2 * dx))
+                )
                 for dy, dx in ((1, 0), (0, 1))
             ]
             centres = (self._centres + self._middle + 0.5) / zoom - 0.5

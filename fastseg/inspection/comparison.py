@@ -44,14 +44,17 @@ class Residual:
         _, height, width = self.values.shape
         sums = np.empty((len(SHAPE_SUMS), height, width + PAD), np.uint16)
         self.weigh(_NO_FACTORS, sums, workers)
-        return sums[..., :width] / np.float32(SHAPE_SUMS)[:, None, None]
+        return sums[..., :width] / np.array(SHAPE_SUMS, np.float32)[:, None, None]
 
 
 class Workspace:
     """The buffers of one comparison."""
 
     def __init__(self, channels: int, height: int, width: int) -> None:
-        self.pyramid, self.residual = Pyramid(channels, height, width), Residual(channels, height, width)
+        self.pyramid, self.residual = (
+            Pyramid(channels, height, width),
+            Residual(channels, height, width),
+        )
         self.aligned = np.full((channels, height, width + PAD), UNSEEN, np.int16)
         self.excess = np.zeros((1, height, width + PAD), np.uint16)
 
@@ -71,8 +74,11 @@ class Comparer:
     def __init__(self, golden: np.ndarray, mask: np.ndarray) -> None:
         self._shape = golden.shape[2], *golden.shape[:2]
         self._aligner = Aligner(golden, mask)
-        self._golden, self._mask = padded(golden.transpose(2, 0, 1).copy()), padded(mask).view(np.uint8)
-        self._judged, self._brightest = int(mask.sum()), int(golden.max())
+        self._golden, self._mask = (
+            padded(golden.transpose(2, 0, 1).copy()),
+            padded(mask).view(np.uint8),
+        )
+        self.judged, self._brightest = int(mask.sum()), int(golden.max())
         self._blocks = [-(-length // BLOCK) for length in mask.shape]
         rows, columns = (legvander(np.linspace(-1, 1, n), min(3, n // 3)) for n in self._blocks)
         self._lighting = np.kron(rows, columns)
@@ -95,8 +101,10 @@ class Comparer:
         self._aligner.resample(work.pyramid, alignment, work.aligned, workers)
         gains = np.ones((self._shape[0], *self._blocks), np.float32)
         found, expected, seen = self._subtract(work, gains, workers)
-        if seen[0].sum() < _LEAST_COVER * self._judged:
-            return Comparison(alignment, ["alignment failed: too little of the print is in view"], None)
+        if seen[0].sum() < _LEAST_COVER * self.judged:
+            return Comparison(
+                alignment, ["alignment failed: too little of the print is in view"], None
+            )
         for _ in range(5):
             wanted = gains * self._correction(found, expected, seen[0]).reshape(gains.shape)
             previous, (gains, faults) = gains, _within_limits(wanted, seen[0].reshape(self._blocks))
@@ -109,7 +117,9 @@ class Comparer:
     def _subtract(self, work: Workspace, gains: np.ndarray, workers: int | None) -> np.ndarray:
         sums = np.zeros((len(gains), 3, *self._blocks), np.float32)
         arguments = work.aligned, self._golden, self._mask, gains, work.residual.planes, sums
-        over_rows(subtract, arguments, self._blocks[0], useful_workers(workers, work.aligned.size * 0.08))
+        over_rows(
+            subtract, arguments, self._blocks[0], useful_workers(workers, work.aligned.size * 0.08)
+        )
         return sums.reshape(len(gains), 3, -1).swapaxes(0, 1)
 
     def _correction(self, found: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -139,5 +149,9 @@ def _within_limits(wanted: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, li
     colour = (channels / brightness).clip(1 - COLOUR_LIMIT / 2, 1 + COLOUR_LIMIT / 2)
     low, high = BRIGHTNESS_LIMITS
     gains = min(max(brightness, low), high) * colour[:, None, None] * field
-    faults = [] if low <= brightness <= high else [f"the frame's brightness is {brightness:.0%} of the taught"]
+    faults = (
+        []
+        if low <= brightness <= high
+        else [f"the frame's brightness is {brightness:.0%} of the taught"]
+    )
     return gains.astype(np.float32), faults

@@ -29,10 +29,11 @@ CRITERIA = {
     Area.RASTER: Criterion(16, 0.5, 0.36, 0.25),  # a tint is judged by its tone, not its dots
     Area.AQUARELLE: Criterion(16, 0.55, 0.4, 0.4),  # a picture, by its local range
 }
+_UNEVEN = 0.008  # of a pixel's brightness, for the lighting that levelling misses
 _RAGGED = 3  # pixels by which an outline wanders once a camera has thresholded it
 _THRESHOLDED_TOLERANCE = 60  # there a flaw has full contrast, and less is resampling
 # Detail as sharp as a pixel is sampled differently in every frame, by this share of its contrast.
-_ALIASING, _SMOOTH = 0.4, 70
+_ALIASING, _SMOOTH = np.array([0.45, 0.35, 0.35, 0.12], np.float32)[:, None, None], 70
 # Ever more cautious readings of the good sheets' differences: how far in pixels a difference may
 # turn up from where it was seen, and by how many times it may be exceeded.
 CAUTIONS = ((1, 3.0), (3, 4.0), (8, 4.5), (8, 6.0))
@@ -41,10 +42,14 @@ CAUTIONS = ((1, 3.0), (3, 4.0), (8, 4.5), (8, 6.0))
 def is_thresholded(golden: np.ndarray) -> bool:
     """Whether the image is bilevel, so that its outlines are known only to whole pixels."""
     low, high = int(golden.min()), int(golden.max())
-    between = np.count_nonzero((golden > low + (high - low) // 4) & (golden < high - (high - low) // 4))
+    between = np.count_nonzero(
+        (golden > low + (high - low) // 4) & (golden < high - (high - low) // 4)
+    )
     bright = golden > (low + high) // 2
-    steps = np.count_nonzero(bright[1:] != bright[:-1]) + np.count_nonzero(bright[:, 1:] != bright[:, :-1])
-    return low < 16 and high > 239 and between < 0.02 * steps
+    steps = np.count_nonzero(bright[1:] != bright[:-1]) + np.count_nonzero(
+        bright[:, 1:] != bright[:, :-1]
+    )
+    return bool(low < 16 and high > 239 and between < 0.02 * steps)
 
 
 def _movement(golden: np.ndarray, reach: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +66,9 @@ def _movement(golden: np.ndarray, reach: int, workers: int | None) -> tuple[np.n
         for dy, dx in RING:
             if distance < 3 or not (dy and dx):
                 top, left = reach + distance * dy, reach + distance * dx
-                np.subtract(wider[:, top : top + height, left : left + width], planes, out=residual.values)
+                np.subtract(
+                    wider[:, top : top + height, left : left + width], planes, out=residual.values
+                )
                 np.maximum(most, residual.shapes(workers), out=most)
                 np.maximum(steepest, np.abs(residual.values), out=steepest)
     residual.values[...] = steepest
@@ -75,9 +82,10 @@ def area_limits(
     shares = [(1, c.line_share, c.line_share, c.patch_share) for c in CRITERIA.values()]
     floors = np.float32(np.transpose(shares) * tolerances)
     limits = np.einsum("sa,hwa->shw", floors, memberships, optimize=True)
+    limits += np.float32(_UNEVEN) * golden.max(axis=2)
     if is_thresholded(golden):
         return limits + _movement(golden, _RAGGED, workers)[0] + _THRESHOLDED_TOLERANCE
-    slips = memberships @ np.float32([criterion.slip for criterion in CRITERIA.values()])
+    slips = memberships @ np.array([criterion.slip for criterion in CRITERIA.values()], np.float32)
     moved, roughness = _movement(golden, 1, workers)
     return limits + slips * moved + _ALIASING * np.maximum(_spread_out(roughness, 2) - _SMOOTH, 0)
 

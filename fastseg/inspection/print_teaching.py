@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER, Area, AreaClassifier
-from fastseg.frames import as_frame, as_mask, common_channels, one_or_many, real_number, size_text, whole_number
+from fastseg.frames import as_mask, real_number, size_text, teaching_frames, whole_number
 from fastseg.inspection.comparison import Comparer, Residual
-from fastseg.inspection.print_limits import CAUTIONS, CRITERIA, area_limits, is_thresholded, with_variation
+from fastseg.inspection.print_limits import (
+    CAUTIONS,
+    CRITERIA,
+    area_limits,
+    is_thresholded,
+    with_variation,
+)
 from fastseg.inspection.prints import LIMIT_STEP, SMALLEST_SIDE, PrintInspector
 from fastseg.kernels.warp import UNIT, UNSEEN
 
@@ -70,8 +76,7 @@ def fit_print_inspector(
 
 
 def _checked_frames(goods: Any) -> list[np.ndarray]:
-    frames = [as_frame(image)[..., :3] for image in one_or_many("goods", goods)]
-    common_channels(frames)
+    frames = teaching_frames(goods)
     sizes = sorted({size_text(frame.shape) for frame in frames})
     if len(sizes) > 1:
         raise ValueError(f"the good images must share one size, not {' and '.join(sizes)}")
@@ -109,15 +114,22 @@ class _Sheets:
         sheets = list(self._planes.values())
         if len(sheets) < 3:
             return _image(sheets[0])
-        for end in range(len(sheets) - 1, len(sheets) // 2 - 1, -1):  # sort half, plane against plane
+        for end in range(
+            len(sheets) - 1, len(sheets) // 2 - 1, -1
+        ):  # sort half, plane against plane
             for k in range(end):
-                sheets[k], sheets[k + 1] = np.minimum(sheets[k], sheets[k + 1]), np.maximum(sheets[k], sheets[k + 1])
+                sheets[k], sheets[k + 1] = (
+                    np.minimum(sheets[k], sheets[k + 1]),
+                    np.maximum(sheets[k], sheets[k + 1]),
+                )
         return _image(sheets[len(sheets) // 2])
 
     def mean(self) -> np.ndarray:
         seen = sum(self._seen.values(), np.float32(0))
         total = sum((self._planes[n] * self._seen[n] for n in self._planes), np.float32(0))
-        return _image(np.where(seen > 0, total / np.maximum(seen, 1), next(iter(self._planes.values()))))
+        return _image(
+            np.where(seen > 0, total / np.maximum(seen, 1), next(iter(self._planes.values())))
+        )
 
     def mean_square(self, golden: np.ndarray) -> np.ndarray:
         """The expected square of each shape, for a sheet that `golden` has not seen."""
@@ -146,7 +158,9 @@ class _Sheets:
         for number in flawed:
             doubt = " (with only two, the flaw may be in image 0)" * (len(scores) == 2)
             warnings.warn(
-                "good image {} looks flawed near row {}, column {}, and was left out{}".format(number, *places[number], doubt),
+                "good image {} looks flawed near row {}, column {}, and was left out{}".format(
+                    number, *places[number], doubt
+                ),
                 stacklevel=3,
             )
             del self._planes[number], self._seen[number]

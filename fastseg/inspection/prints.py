@@ -19,7 +19,7 @@ from fastseg.kernels.warp import UNIT
 SMALLEST_SIDE = 32
 LIMIT_STEP = 0.5  # grey levels
 _AT_LIMIT = 128  # the excess of a difference that just reaches its limit
-_GAP = 4  # flagged pixels in touching squares of this side are one defect
+_GAP = 8  # flagged pixels in touching squares of this side are one defect
 _FLOOD = 0.2  # of the judged pixels
 _CORE = 0.35  # a defect's own pixels differ by at least this share of its worst one
 
@@ -47,7 +47,9 @@ class PrintInspector(Model, kind="print-inspector"):
         golden = real_array("golden", self.golden, np.uint8, (None, None, None), 0, 255)
         size = golden.shape[:2]
         if min(size) < SMALLEST_SIDE or golden.shape[2] not in (1, 3):
-            raise ValueError(f"golden must be at least {SMALLEST_SIDE} pixels a side, of 1 or 3 channels")
+            raise ValueError(
+                f"golden must be at least {SMALLEST_SIDE} pixels a side, of 1 or 3 channels"
+            )
         self._set(
             golden=golden,
             areas=real_array("areas", self.areas, np.uint8, size, 0, 4),
@@ -58,9 +60,11 @@ class PrintInspector(Model, kind="print-inspector"):
         )
         if not self.areas.any():
             raise ValueError("the mask leaves nothing to inspect")
-        full = np.float32(SHAPE_SUMS)[:, None, None] * LIMIT_STEP
+        full = np.array(SHAPE_SUMS, np.float32)[:, None, None] * LIMIT_STEP
         factors = np.minimum(_AT_LIMIT * 65536 / full / self.limits, 0xFFFF).astype(np.uint16)
-        self._set(_comparer=Comparer(golden, self.areas > 0), _factors=padded(factors * (self.areas > 0)))
+        self._set(
+            _comparer=Comparer(golden, self.areas > 0), _factors=padded(factors * (self.areas > 0))
+        )
 
     def inspect(self, image: Any, *, heat_map: bool = False, workers: int | None = None) -> Report:
         """Judge one frame. The `heat_map` is (H, W) float32, with 1 at each pixel's limit."""
@@ -77,7 +81,9 @@ class PrintInspector(Model, kind="print-inspector"):
                 defects, flooded = self._defects(work, rows, alignment)
                 if flooded:
                     unlike = alignment.likeness < 0.8
-                    faults += ["wrong product, or alignment failed" if unlike else "a flood of defects"]
+                    faults += [
+                        "wrong product, or alignment failed" if unlike else "a flood of defects"
+                    ]
             heat = self._heat_map(work, alignment) if heat_map else None
             score = work.residual.peaks.max() * per_step
         return verdict(score, defects, faults, pose=alignment.pose, heat_map=heat)
@@ -90,7 +96,9 @@ class PrintInspector(Model, kind="print-inspector"):
         check_channels(frame, self.golden.shape[2])
         return frame
 
-    def _defects(self, work: Workspace, rows: np.ndarray, alignment: Alignment) -> tuple[list[Defect], bool]:
+    def _defects(
+        self, work: Workspace, rows: np.ndarray, alignment: Alignment
+    ) -> tuple[list[Defect], bool]:
         """The worst defects, and whether they are too many to list."""
         flagged = work.excess[0, rows] > int(_AT_LIMIT / self.sensitivity)
         found, x = np.divmod(np.flatnonzero(flagged), flagged.shape[1])
@@ -103,22 +111,25 @@ class PrintInspector(Model, kind="print-inspector"):
         group = groups.painted()[squares] - 1
         order = np.argsort(group, kind="stable")
         sizes = np.bincount(group)
-        stops, defects = sizes.cumsum(), []
+        stops = sizes.cumsum()
+        defects: list[Defect] = []
         for k in np.argsort(-sizes, kind="stable"):
             if sizes[k] < min(self.min_sizes) or len(defects) > MAX_DEFECTS:
                 break
             members = order[stops[k] - sizes[k] : stops[k]]
             if defect := self._defect(work, y[members], x[members], alignment):
                 defects.append(defect)
-        return defects, len(defects) > MAX_DEFECTS or len(y) > _FLOOD * np.count_nonzero(self.areas)
+        return defects, len(defects) > MAX_DEFECTS or len(y) > _FLOOD * self._comparer.judged
 
-    def _defect(self, work: Workspace, y: np.ndarray, x: np.ndarray, alignment: Alignment) -> Defect | None:
+    def _defect(
+        self, work: Workspace, y: np.ndarray, x: np.ndarray, alignment: Alignment
+    ) -> Defect | None:
         excess = work.excess[0, y, x] * (self.sensitivity / _AT_LIMIT)
         differences = work.residual.values[:, y, x] / UNIT
         # The shapes smear a flaw beyond its outline, so measure only what really differs.
         strength = np.abs(differences).max(axis=0)
         core = strength >= _CORE * strength.max()
-        area = Area(np.bincount(self.areas[y[core], x[core]]).argmax())
+        area = Area(int(np.bincount(self.areas[y[core], x[core]]).argmax()))
         size = int(core.sum())
         if size < self.min_sizes[area - 1]:
             return None
@@ -128,7 +139,9 @@ class PrintInspector(Model, kind="print-inspector"):
         rows, columns = alignment.to_frame(np.array([y[core], x[core]]))
         severity = float(excess.max() * (1 + (excess - 1).sum() / 500) ** 0.25)
         centroid = float(rows.mean()), float(columns.mean())
-        return Defect(box_around(rows, columns, self.areas.shape), centroid, size, kind, severity, area)
+        return Defect(
+            box_around(rows, columns, self.areas.shape), centroid, size, kind, severity, area
+        )
 
     def _heat_map(self, work: Workspace, alignment: Alignment) -> np.ndarray:
         height, width = self.areas.shape
@@ -137,4 +150,6 @@ class PrintInspector(Model, kind="print-inspector"):
         middle = alignment.middle + 0.5
         offset = middle - back @ (middle + alignment.affine[:, 0])
         matrix = np.column_stack([back[::-1, ::-1], offset[::-1]]).ravel().tolist()
-        return np.array(Image.fromarray(heat).transform((width, height), Image.Transform.AFFINE, matrix))
+        return np.array(
+            Image.fromarray(heat).transform((width, height), Image.Transform.AFFINE, matrix)
+        )

@@ -1,8 +1,11 @@
 """Kernels: serial, GIL-free, compiled for one signature when first called."""
 
+import contextlib
 import logging
 import os
-from collections.abc import Callable
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -17,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("fastseg")
 KERNELS: list["Kernel"] = []
+_timings: defaultdict[str, float] | None = None
 
 if hasattr(os, "register_at_fork"):
     # A child forked in mid-compilation would wait for ever on a lock that nobody holds.
@@ -43,6 +47,8 @@ INT, FLOAT, BOOL, IMAGE = types.int64, types.float64, types.boolean, reads("uint
 class Kernel:
     """A function that is compiled, or loaded from the cache, on its first call."""
 
+    loading_seconds = 0.0  # over all kernels
+
     def __init__(self, function: Callable[..., Any], name: str, arguments: tuple[Any, ...]) -> None:
         # Symbols are named after the function, so each specialisation needs its own name.
         self._function = FunctionType(
@@ -54,7 +60,13 @@ class Kernel:
         KERNELS.append(self)
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self.load())(*arguments)
+        compiled = self._compiled or self.load()
+        if _timings is None:
+            return compiled(*arguments)
+        start = time.perf_counter()
+        result = compiled(*arguments)
+        _timings[self.name] += time.perf_counter() - start
+        return result
 
     @property
     def cached(self) -> bool:
@@ -63,6 +75,7 @@ class Kernel:
     def load(self) -> Any:
         with global_compiler_lock:
             if self._compiled is None:
+                start = time.perf_counter()
                 if not self.cached:
                     log.info("compiling %s (once; later runs use the cache)", self.name)
                 dispatcher = self._dispatcher()
@@ -70,6 +83,7 @@ class Kernel:
                 dispatcher.compile(self.arguments)
                 dispatcher.disable_compile()
                 self._compiled = dispatcher
+                Kernel.loading_seconds += time.perf_counter() - start
         return self._compiled
 
     def assembly(self) -> str:
@@ -85,6 +99,23 @@ class Kernel:
 def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Kernel]:
     """Declare a kernel and the types of its arguments."""
     return lambda function: Kernel(function, function.__name__, arguments)
+
+
+@contextlib.contextmanager
+def timing_kernels() -> Iterator[dict[str, float]]:
+    """Add up the seconds spent in each kernel. For profiling one thread."""
+    global _timings
+    _timings = defaultdict(float)
+    try:
+        yield _timings
+    finally:
+        _timings = None
+
+
+def warmup() -> None:
+    """Compile or load every kernel now, so that no later call does, whatever its frames' layout."""
+    for each in KERNELS:
+        each.load()
 
 
 def helper(function: Function) -> Function:

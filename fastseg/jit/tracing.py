@@ -15,7 +15,17 @@ from llvmlite import ir
 from numba.core import cgutils, config, types
 from numba.extending import intrinsic
 
-from fastseg.jit.vectors import REGISTER_BYTES, Trace, Vec, call, constant, llvm_type, minimum
+from fastseg.jit.vectors import (
+    REGISTER_BYTES,
+    Trace,
+    Vec,
+    call,
+    clip,
+    constant,
+    llvm_type,
+    minimum,
+    total,
+)
 
 _BYTES = ir.IntType(8).as_pointer()
 
@@ -94,9 +104,19 @@ class Memory:
         whole = self.flat(np.uint8, self.shape[0] * self.strides[0])
         vector = ir.Constant(llvm_type(dtype, offsets.lanes), None)
         for lane in range(offsets.lanes):
-            item = whole[Span(offsets.lane(lane).to(np.int64), np.dtype(dtype).itemsize)].view(dtype)
+            item = whole[Span(offsets.lane(lane).to(np.int64), np.dtype(dtype).itemsize)].view(
+                dtype
+            )
             vector = Trace.builder.insert_element(vector, item.value, ir.IntType(32)(lane))
         return Vec(vector, dtype)
+
+    def nearest(self, *places: Vec) -> Vec:
+        """In each lane, the element nearest to a position. Borders replicate."""
+        offsets = total(
+            clip((place + 0.5).to(np.int32), 0, length.to(np.int32) - 1) * stride.to(np.int32)
+            for place, length, stride in zip(places, self.shape, self.strides, strict=True)
+        )
+        return self.gather(offsets, self.dtype)
 
     def flat(self, dtype: Any, length: Any, offset: Any = 0, margin: Any = 0) -> "Memory":
         """The memory from `offset` bytes on, as a row of adjacent values."""

@@ -12,7 +12,6 @@ import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, config
 
-
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()

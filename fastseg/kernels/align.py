@@ -53,7 +53,9 @@ def _measure(plane: Memory, width: Vec, marks: Memory, where_to: Memory, sums: M
     totals = [Variable(_zeros()) for _ in range(7)]
     for i in sweep(0, marks.shape[1], LANES):
         y, x = (
-            where_to[axis, 0] + where_to[axis, 1] * marks[DOWN, i] + where_to[axis, 2] * marks[ACROSS, i]
+            where_to[axis, 0]
+            + where_to[axis, 1] * marks[DOWN, i]
+            + where_to[axis, 2] * marks[ACROSS, i]
             for axis in (0, 1)
         )
         found, inside = sample(plane, width, y, x)
@@ -103,7 +105,11 @@ def _solve_cells(sums: Any, local: Any, zoom: float) -> None:
     """Each cell's own shift, tied to its neighbours' like a membrane (Gauss and Seidel)."""
     rows, columns = local.shape[:2]
     for cell in range(len(sums)):
-        s, y, x = sums[cell], local[cell // columns, cell % columns, 0], local[cell // columns, cell % columns, 1]
+        s, y, x = (
+            sums[cell],
+            local[cell // columns, cell % columns, 0],
+            local[cell // columns, cell % columns, 1],
+        )
         s[_PULL_Y] = s[_PULL_Y] * zoom + s[_YY] * y + s[_YX] * x
         s[_PULL_X] = s[_PULL_X] * zoom + s[_YX] * y + s[_XX] * x
     tie = _STIFFNESS / 4
@@ -112,9 +118,17 @@ def _solve_cells(sums: Any, local: Any, zoom: float) -> None:
             for column in range(columns):
                 s = sums[row * columns + column]
                 pull_y, pull_x, hold = s[_PULL_Y], s[_PULL_X], 0.1 * tie
-                for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
+                for r, c in (
+                    (row - 1, column),
+                    (row + 1, column),
+                    (row, column - 1),
+                    (row, column + 1),
+                ):
                     if 0 <= r < rows and 0 <= c < columns:
-                        pull_y, pull_x = pull_y + tie * local[r, c, 0], pull_x + tie * local[r, c, 1]
+                        pull_y, pull_x = (
+                            pull_y + tie * local[r, c, 0],
+                            pull_x + tie * local[r, c, 1],
+                        )
                         hold += tie
                 y, x = _step(s[_YY] + hold, s[_YX], s[_XX] + hold, pull_y, pull_x)
                 local[row, column, 0] = min(max(y, -_MOST_LOCAL), _MOST_LOCAL)
@@ -155,7 +169,9 @@ def refine(
                     for other in range(2):
                         shift += affine[axis, other + 1] * centres[cell, other]
                         where_to[axis, other + 1] = affine[axis, other + 1] + (axis == other)
-                    where_to[axis, 0] = (middle[axis] + centres[cell, axis] + shift + 0.5) / zoom - 0.5
+                    where_to[axis, 0] = (
+                        middle[axis] + centres[cell, axis] + shift + 0.5
+                    ) / zoom - 0.5
                 where_to[2, 0] = channels[c, 2]
                 _measure(planes[c], width, marks[c, cell], where_to, one)
                 for k in range(7):
@@ -164,7 +180,9 @@ def refine(
             channels[c, 2] = (whole[_EXPECTED] + 1) / (whole[_FOUND] + 1)
             if len(planes) > 1 and not by_cell:  # plates are never quite in register
                 hold = _STIFFNESS + 0.02 * (whole[_YY] + whole[_XX])
-                y, x = _step(whole[_YY] + hold, whole[_YX], whole[_XX] + hold, whole[_PULL_Y], whole[_PULL_X])
+                y, x = _step(
+                    whole[_YY] + hold, whole[_YX], whole[_XX] + hold, whole[_PULL_Y], whole[_PULL_X]
+                )
                 channels[c, 0] += y
                 channels[c, 1] += x
         if by_cell:

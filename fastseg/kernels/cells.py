@@ -66,7 +66,7 @@ def split_cells(rows: Any, ranges: Any, cells: Any, spreads: Any, count: int, wa
                 middle = _partition(
                     rows, start, stop, axis, np.nextafter(cells[cell, axis], -np.inf)
                 )
-            if middle == start or middle == stop:
+            if not start < middle < stop:
                 spreads[cell, axis] = 0
                 continue
             ranges[cell, 1], ranges[count, 0], ranges[count, 1] = middle, middle, stop

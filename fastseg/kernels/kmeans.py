@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastseg.jit.compiler import BOOL, FLOAT, INT, helper, kernel, reads, writes
+from fastseg.jit.compiler import BOOL, FLOAT, helper, kernel, reads, writes
 from fastseg.jit.tracing import (
     Memory,
     Span,

@@ -122,8 +122,8 @@ def _solve(
     bins: Memory, ends: Memory, table: Memory, ramps: Memory, work: Memory, out: Memory
 ) -> None:
     lanes, n = _all_lanes(), table.shape[0]
-    low, high = _Side(work, 0), _Side(work, 5)
     for x in sweep(0, ramps.shape[1], LANES):
+        low, high = _Side(work, 0), _Side(work, 5)
         medium_error = Variable(_filled(0))
         # `ends` has one more entry than `table`, for the bins above every candidate.
         for i in count(0, n + 1):

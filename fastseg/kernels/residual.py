@@ -18,7 +18,13 @@ SHAPE_SUMS = (9 * UNIT, 15 * UNIT, 15 * UNIT, 81 * UNIT / 4)
 
 @traced()
 def _subtract(
-    aligned: Memory, golden: Memory, judged: Memory, gains: Memory, residual: Memory, sums: Memory, band: Vec
+    aligned: Memory,
+    golden: Memory,
+    judged: Memory,
+    gains: Memory,
+    residual: Memory,
+    sums: Memory,
+    band: Vec,
 ) -> None:
     rows = band * BLOCK, minimum((band + 1) * BLOCK, aligned.shape[0])
     for block in count(0, gains.shape[1]):
@@ -46,7 +52,14 @@ def _subtract(
     *(writes("int16", 3), writes("float32", 4), INT, INT),
 )
 def subtract(
-    aligned: Any, golden: Any, judged: Any, gains: Any, residual: Any, sums: Any, first: int, stop: int
+    aligned: Any,
+    golden: Any,
+    judged: Any,
+    gains: Any,
+    residual: Any,
+    sums: Any,
+    first: int,
+    stop: int,
 ) -> None:
     """Fill `residual` with aligned ÷ gain − golden, over some rows of blocks.
 
@@ -82,7 +95,13 @@ def _shapes(residual: Memory, columns: Memory, y: Vec, width: Vec) -> Any:
 
 @traced()
 def _weigh(
-    residual: Memory, factors: Memory, columns: Memory, out: Memory, peaks: Memory, y: Vec, width: Vec
+    residual: Memory,
+    factors: Memory,
+    columns: Memory,
+    out: Memory,
+    peaks: Memory,
+    y: Vec,
+    width: Vec,
 ) -> None:
     peak = Variable(constant([0] * LANES, np.uint16))
     x: Span
@@ -99,7 +118,9 @@ def _weigh(
 
 
 @kernel(reads("int16", 3), reads("uint16", 3), writes("uint16", 3), writes("uint16"), INT, INT, INT)
-def weigh(residual: Any, factors: Any, out: Any, peaks: Any, width: int, top: int, bottom: int) -> None:
+def weigh(
+    residual: Any, factors: Any, out: Any, peaks: Any, width: int, top: int, bottom: int
+) -> None:
     """Each pixel's worst shape, as sum × factor ÷ 65536, and each row's peak.
 
     With no factors, `out` gets the four sums themselves.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastseg.jit.tracing import Memory, Span, index, lanes_of, sweep, when
-from fastseg.jit.vectors import Vec, constant, minimum, multiply_add, sum_of_squares, total
+from fastseg.jit.vectors import Vec, constant, maximum, minimum, multiply_add, sum_of_squares, total
 from fastseg.kernels.rows import Rolling, Step
 
 RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
@@ -18,7 +18,7 @@ LANES = lanes_of(np.int16)
 GRAIN_STEP, GRAIN_CAP = 16, 511  # v is averaged in these steps, up to this many: it fits 16 bits
 BUSY_CAP = 128  # an outline counts towards busyness no more than fine detail does
 BUSY_TAPS = range(-3, 4)
-BUSY_HALVES_E = 30  # the busyness at which an edge needs twice the contrast
+BUSY_E, BUSIEST = 1 / 34, 90  # e is lowered by BUSY_E × busyness², counted up to BUSIEST
 SCREEN_V = 800  # the most that halftone dots alone contribute to v
 BUSY_V = 20  # and how much more each unit of busyness allows
 
@@ -147,8 +147,9 @@ def _wide_features(step: Step, channels: int, scale: int) -> Features:
                 grain_sum * (8 * GRAIN_STEP / len(grain_taps) ** 2),
                 multiply_add(busy_sum, 8 * BUSY_V / busy_count, 8 * SCREEN_V),
             )
-            damping = multiply_add(busy_sum * busy_sum, (BUSY_HALVES_E * busy_count) ** -2, 1)
-            yield x, v, middle[x].to(np.float32) / damping
+            crowding = minimum(busy_sum, BUSIEST * busy_count)
+            lowering = crowding * (-8 * BUSY_E / busy_count**2)
+            yield x, v, maximum(multiply_add(lowering, crowding, middle[x].to(np.float32)), 0)
 
 
 def _grain_columns(step: Step, planes: list[Rolling], reach: int) -> Memory:

@@ -45,7 +45,9 @@ def _split_pixels(flat: Memory, x: Span, pixel_bytes: int, dtype: np.dtype) -> l
     return [low.pick(np.repeat(order, 2).tolist(), high).view(dtype) & 0xFF for order in orders]
 
 
-def split_row(source: Memory, left: Vec, start: Vec, stop: Vec, rows: list[Memory], shift: int) -> None:
+def split_row(
+    source: Memory, left: Vec, start: Vec, stop: Vec, rows: list[Memory], shift: int
+) -> None:
     """Copy each channel of the pixels from left + start to left + stop into its own row."""
     dtype = rows[0].dtype
     lanes, copied = lanes_of(dtype), start
@@ -107,10 +109,14 @@ class Step:
         for line in range(0, x.lanes * channels, _LINE):
             self._source.prefetch(row_bytes + (x.start + self._left) * pixel_bytes + line)
 
-    def unpack(self, channels: int, depth: int | None, dtype: Any, shift: int = 0) -> list["Rolling"]:
+    def unpack(
+        self, channels: int, depth: int | None, dtype: Any, shift: int = 0
+    ) -> list["Rolling"]:
         """Split the pushed row into one plane a channel, shifted left and padded by the halo."""
         source, left, halo, lanes = self._source, self._left, self.halo, lanes_of(dtype)
-        planes = [self.rows(depth, dtype, (halo + _LINE - 1) // _LINE * _LINE) for _ in range(channels)]
+        planes = [
+            self.rows(depth, dtype, (halo + _LINE - 1) // _LINE * _LINE) for _ in range(channels)
+        ]
         newest = [plane(0) for plane in planes]
         start, stop = maximum(-left, -halo), minimum(source.shape[0] - left, self.width + halo)
         split_row(source, left, start, stop, newest, shift)

@@ -53,7 +53,9 @@ def _along(position: Vec, tap: Callable[[Vec], Vec]) -> Vec:
 
 
 @traced()
-def _warp_row(plane: Memory, knots: Memory, cell: Vec, y: Vec, line: Memory, out: Memory, width: Vec) -> None:
+def _warp_row(
+    plane: Memory, knots: Memory, cell: Vec, y: Vec, line: Memory, out: Memory, width: Vec
+) -> None:
     """Resample down the frame's columns onto the row's path, and then along that path."""
     height = plane.shape[0]
     for second_pass in (False, True):
@@ -80,9 +82,14 @@ def _warp_row(plane: Memory, knots: Memory, cell: Vec, y: Vec, line: Memory, out
                     return line[Span(clip(x.start + k + _LEAD, 0, width + _LEAD), LANES)]
 
                 level = multiply_add(clip(_along(offset, column), 0, 255), UNIT, 0.5)
-                u, v = x.positions(np.float32) + offset, multiply_add(part, rise, dy + y.to(np.float32))
+                u, v = (
+                    x.positions(np.float32) + offset,
+                    multiply_add(part, rise, dy + y.to(np.float32)),
+                )
                 seen = (minimum(u, v) >= 0.9) & (u <= width.to(np.float32) - 1.9)
-                seen &= (v <= height.to(np.float32) - 1.9) & (x.positions(np.int32) < width.to(np.int32))
+                seen &= (v <= height.to(np.float32) - 1.9) & (
+                    x.positions(np.int32) < width.to(np.int32)
+                )
                 out[x] = where(seen, level.to(np.int32), UNSEEN).to(np.int16)
 
 

@@ -26,7 +26,7 @@ USE_MEDIAN, CLASSES, DETAIL_LIMIT, REJECT_DISTANCE, FIRST_CENTRE = range(5)
 
 
 class Window(NamedTuple):
-    """For each channel, a vector of the pixels' own levels, their MGL and their window's maximum."""
+    """For each channel: the pixels' own levels, their MGL and their window's maximum."""
 
     x: Span
     own: list[Vec]

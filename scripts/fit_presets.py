@@ -1,0 +1,56 @@
+"""Regenerate fastseg/areas/presets.py from the labelled scans, and rate it on unseen ones.
+
+Run from the project's root: python -m scripts.fit_presets
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import fastseg
+from benchmarks.scans import other_scans, painted_scans, recalls
+from fastseg.areas import presets
+
+SAMPLES = 400
+
+
+def evened(labels, rng):
+    """As many pixels of each area from every scan, so that large strokes don't decide."""
+    kept = np.zeros_like(labels)
+    for area in fastseg.Area:
+        kept.flat[rng.permutation(np.flatnonzero(labels == area))[:SAMPLES]] = area
+    return kept
+
+
+def fit(scans, scale):
+    rng = np.random.default_rng(0)
+    references = [evened(labels, rng) for _, labels in scans]
+    return fastseg.tune_classifier(
+        [image for image, _ in scans], references, scale=scale
+    ).classifier
+
+
+def main():
+    scans = [*painted_scans(), *other_scans().values()]
+    lines = []
+    for scale in presets.PRESETS:
+        fitted = fit(scans, scale)
+        v, e = (tuple(round(point) for point in points) for points in (fitted.v, fitted.e))
+        lines.append(f"    {scale}: ({v}, {e}),\n")
+        unseen = [
+            fit(scans[:k] + scans[k + 1 :], scale).predict(scans[k][0]) for k in range(len(scans))
+        ]
+        for name, labels in (
+            ("fitted", [fitted.predict(image) for image, _ in scans]),
+            ("left out", unseen),
+        ):
+            each = recalls(labels, [reference for _, reference in scans])
+            print(f"scale {scale}, {name}: recall {np.round(each, 2)}, mean {np.mean(each):.3f}")
+    path = Path(presets.__file__)
+    path.write_text(
+        path.read_text().partition("PRESETS = {")[0] + f"PRESETS = {{\n{''.join(lines)}}}\n"
+    )
+
+
+if __name__ == "__main__":
+    main()
