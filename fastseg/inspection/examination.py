@@ -81,6 +81,9 @@ class Examination:
         elif present.any():
             longest = (self.shapes[:, 0] / taught_lengths)[present].max()
             scale = np.clip(longest, 1 - SCALE_LIMIT, 1 + SCALE_LIMIT)
+        # A whole object's centre of gravity is a finer place than its fitted outline.
+        whole = np.abs(ratios / scale**2 - 1) < 0.03
+        self._motions[whole, 0] = self.centroids[whole]
         self._set_scale(scale)
         return ratios / scale**2
 

@@ -10,7 +10,7 @@ from fastseg.kernels import objects
 from fastseg.kernels.objects import EDGE, HEM, ZONES
 
 _ANGLES = np.radians(np.arange(-24.0, 25, 3))
-_PROBES, _SCENE_SIDE = 128, 24
+_PROBES, _SCENE_SIDE = 192, 24
 SCALE_LIMIT = 0.08
 
 

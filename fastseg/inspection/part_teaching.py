@@ -83,6 +83,7 @@ def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector
     draft = dataclasses.replace(
         draft, sizes=first.sizes, lengths=first.shapes[:, 0], shares=first.shares
     )
+    first.rescale(draft.sizes, draft.lengths)
     limits = _colour_limits(draft, first, spared=0)
     if (
         draft.n_objects >= 4

@@ -122,7 +122,7 @@ class PartInspector(Model, kind="part-inspector"):
     def _strains(self, exam: Examination, ratios: np.ndarray, exposure: float) -> np.ndarray:
         """Each object's size and overall colour, as multiples of their limits."""
         # Glare adds to a size, so growth counts only as far as it is in the object's own colour.
-        growth = np.maximum(np.minimum(ratios - 1, exam.spills) / 2, exam.spills / 5)
+        growth = np.maximum(np.minimum(ratios - 1, exam.spills) / 2, exam.spills / 4)
         size = np.maximum(1 - ratios, growth) / self.size_limit
         expected = self._finder.colours_at(exposure)[1:] + 1
         shade = (exam.colours.sum(axis=2, keepdims=True) + 1) / expected.sum(axis=1, keepdims=True)
