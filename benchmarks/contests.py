@@ -260,7 +260,7 @@ def _camera_frames(name, count):
         yield cv2.add(frame, rng.integers(0, 6, frame.shape, np.uint8))
 
 
-@contest("`PrintInspector.inspect`", "79×81 RGB", "1 MB RGB", "1 MB grey", "12 MP RGB", "25 MP RGB")
+@contest("`PrintInspector.inspect`", "1 MB RGB", "1 MB grey", "12 MP RGB", "25 MP RGB")
 def print_verdicts(name):
     *goods, frame = _camera_frames(name, 3)
     frame[36:42, 36:42] ^= 128

@@ -1,5 +1,6 @@
 """Apply a row kernel to an array, to a stream of strips or to Dask chunks."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ def apply(planner: Planner, image: Any, out: Any = None, workers: int | None = N
         kernel.push(frame, plan.settings, result, kernel.scratch(width), 0, -halo, height + halo)
     else:
         rounds = 1 if threads == 1 else min(4, 1 + int(work / threads / _BAND_NS))
-        bands = split(height, min(threads * rounds, height // (4 * kernel.halo + 1)))
+        bands = split(height, min(threads * rounds, height // (4 * kernel.halo + 1)), work)
         tiles = [(band, part) for band in bands for part in _columns(width, threads // len(bands))]
 
         def run(tile: tuple[tuple[int, int], tuple[int, int]]) -> None:
@@ -59,8 +60,8 @@ def apply(planner: Planner, image: Any, out: Any = None, workers: int | None = N
     return result if kernel.depth == 1 else result.reshape(height, width, kernel.depth)
 
 
-def _columns(width: int, at_least: int) -> list[tuple[int, int]]:
-    return split(width, max(at_least, -(-width // TILE_WIDTH)))
+def _columns(width: int, at_least: int, work_ns: float = math.inf) -> list[tuple[int, int]]:
+    return split(width, max(at_least, -(-width // TILE_WIDTH)), work_ns)
 
 
 def stream(planner: Planner, strips: Iterable[Any], workers: int | None) -> Iterator[np.ndarray]:
@@ -84,7 +85,7 @@ class _Line:
         self._plan, self._workers = plan, workers
         self._last_row = first[:1].copy()
         self._owed = -2 * plan.kernel.halo  # result rows that are due
-        columns = _columns(first.shape[1], self._threads(len(first)))
+        columns = _columns(first.shape[1], self._threads(len(first)), self._work(len(first)))
         self._tiles = [(left, right, plan.kernel.scratch(right - left)) for left, right in columns]
         self._run(self._last_row, plan.kernel.halo)
 
@@ -98,8 +99,11 @@ class _Line:
     def finish(self) -> np.ndarray:
         return self._run(self._last_row, self._plan.kernel.halo)
 
+    def _work(self, rows: int) -> float:
+        return rows * self._last_row.shape[1] * self._plan.pixel_ns
+
     def _threads(self, rows: int) -> int:
-        return useful_workers(self._workers, rows * self._last_row.shape[1] * self._plan.pixel_ns)
+        return useful_workers(self._workers, self._work(rows))
 
     def _run(self, frame: np.ndarray, rows: int) -> np.ndarray:
         kernel, settings, _ = self._plan

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from fastseg.frames import as_frame, as_labels, size_text
+from fastseg.kernels.tint import tint
 
 AREA_COLOURS = np.array(
     [(0, 0, 0), (0, 114, 255), (255, 0, 0), (0, 200, 0), (255, 0, 255)], np.uint8
@@ -23,8 +24,8 @@ def overlay(image: Any, labels_or_report: Any) -> np.ndarray:
     [[[0, 0, 0], [127, 0, 0]]]
     """
     frame = as_frame(image)
-    picture = Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3])
     if hasattr(labels_or_report, "defects"):
+        picture = Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3])
         return np.array(_draw_report(picture.convert("RGB"), labels_or_report))
     labels = as_labels(labels_or_report)
     if labels.shape != frame.shape[:2]:
@@ -32,13 +33,9 @@ def overlay(image: Any, labels_or_report: Any) -> np.ndarray:
         raise ValueError("the labels are {} but the image is {}".format(*sizes))
     if labels.dtype != np.uint8:
         labels = np.where(labels > 0, (labels - 1) % 255 + 1, 0).astype(np.uint8)
-    tints = Image.fromarray(labels)
-    tints.putpalette(PALETTE.tobytes())
-    grey = picture.convert("L", (1 / 3, 1 / 3, 1 / 3, 0) if picture.mode == "RGB" else None)
-    tinted = Image.blend(grey.convert("RGB"), tints.convert("RGB"), 0.5)
-    if not labels.all():
-        tinted.paste(picture, mask=Image.fromarray(labels == 0))
-    return np.array(tinted)
+    out = np.empty((*labels.shape, 3), np.uint8)
+    tint(frame, labels, PALETTE, out)
+    return out
 
 
 def _draw_report(picture: Image.Image, report: Any) -> Image.Image:

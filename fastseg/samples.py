@@ -63,6 +63,16 @@ def printed_sheet() -> Image.Image:
     return Image.fromarray((sheet * _PAPER).astype(np.uint8))
 
 
+def painted_reference() -> np.ndarray:
+    """A few strokes of each area, for `photograph(printed_sheet())`."""
+    strokes = np.zeros((SIDE, SIDE), np.uint8)
+    strokes[480:545, 415:545] = strokes[140:155, 30:300] = 1
+    strokes[129:131, 20:570] = strokes[469:471, 410:550] = 2
+    strokes[180:228, 416:540] = strokes[280:325, 416:540] = 3
+    strokes[180:280, 50:350] = 4
+    return strokes
+
+
 def with_flaws(sheet: Image.Image) -> Image.Image:
     """A speck of ink, a void and a fine streak."""
     flawed = sheet.copy()

@@ -7,6 +7,7 @@ daemon threads, started when first needed. The caller works too, and never waits
 
 import contextlib
 import functools
+import itertools
 import math
 import os
 import threading
@@ -23,7 +24,8 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
 # Waking a helper and hearing back takes tens of microseconds, so less work is better done alone.
-MIN_SHARE_NS = 120_000
+MIN_SHARE_NS = 70_000
+_WAKING_NS = 30_000
 
 
 class _Pool:
@@ -87,10 +89,15 @@ def useful_workers(workers: int | None, work_ns: float) -> int:
     return min(workers or default_workers(), int(work_ns // MIN_SHARE_NS))
 
 
-def split(length: int, parts: int) -> list[tuple[int, int]]:
-    """Cut a range into at most `parts` non-empty (start, stop) pieces of nearly equal size."""
+def split(length: int, parts: int, work_ns: float = math.inf) -> list[tuple[int, int]]:
+    """Cut a range into at most `parts` non-empty (start, stop) pieces of nearly equal size.
+
+    Given the `work_ns` of the whole, the first piece grows by what is done while a helper wakes.
+    """
     parts = max(1, min(parts, length))
-    return [(length * k // parts, length * (k + 1) // parts) for k in range(parts)]
+    lead = min(int(length * _WAKING_NS / work_ns), length - parts, length // 4)
+    cuts = [0, *(lead + (length - lead) * k // parts for k in range(1, parts + 1))]
+    return list(itertools.pairwise(cuts))
 
 
 def over_rows(

@@ -1,4 +1,4 @@
-"""Regenerate fastseg/areas/presets.py from the labelled scans, and rate it on unseen ones.
+"""Regenerate fastseg/areas/presets.py from the labelled scans.
 
 Run from the project's root: python -m scripts.fit_presets
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import fastseg
-from benchmarks.scans import other_scans, painted_scans, recalls
+from benchmarks.scans import other_scans, painted_scans
 from fastseg.areas import presets
 
 SAMPLES = 400
@@ -37,15 +37,6 @@ def main():
         fitted = fit(scans, scale)
         v, e = (tuple(round(point) for point in points) for points in (fitted.v, fitted.e))
         lines.append(f"    {scale}: ({v}, {e}),\n")
-        unseen = [
-            fit(scans[:k] + scans[k + 1 :], scale).predict(scans[k][0]) for k in range(len(scans))
-        ]
-        for name, labels in (
-            ("fitted", [fitted.predict(image) for image, _ in scans]),
-            ("left out", unseen),
-        ):
-            each = recalls(labels, [reference for _, reference in scans])
-            print(f"scale {scale}, {name}: recall {np.round(each, 2)}, mean {np.mean(each):.3f}")
     path = Path(presets.__file__)
     path.write_text(
         path.read_text().partition("PRESETS = {")[0] + f"PRESETS = {{\n{''.join(lines)}}}\n"

@@ -72,7 +72,8 @@ def main():
     ]
     machine = runs[0]["machine_info"]
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    setting = f"{machine['cpu']['brand_raw']}, {machine['cpu']['count']} cores; Python {machine['python_version']}, {versions}."
+    cpu, python = machine["cpu"], machine["python_version"]
+    setting = f"{cpu['brand_raw']}, {cpu['count']} cores; Python {python}, {versions}."
     publish("docs/speed.md", "machine", setting)
     publish("docs/speed.md", "speed", table([*header, "Peak MB", "Copy, ms"], rows))
     publish(

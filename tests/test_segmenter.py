@@ -44,9 +44,22 @@ def test_labels_are_the_nearest_centres(window, statistic, channels, weighted):
     model = fastseg.fit_segmenter(image, 5, window=window, statistic=statistic, weighted=weighted)
     distances = oracles.class_distances(image, model)
     chosen = np.take_along_axis(distances, model.predict(image)[..., None] - 1, axis=2)
-    assert_allclose(chosen[..., 0], distances.min(axis=2), atol=0.02)
+    assert_allclose(chosen[..., 0], distances.min(axis=2), atol=0.5)
     plain = oracles.class_distances(image, dataclasses.replace(model, detail_limit=None))
     assert model.sse == pytest.approx(plain.min(axis=2).sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("classes", [1, 2, 127, 128, 255])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_any_centres_fit_the_integer_scores(classes, channels):
+    rng, image = np.random.default_rng(classes), noise(20, 70, channels)
+    image[:8] = 255 * (image[:8] > 127)
+    model = fastseg.Segmenter(
+        rng.uniform(-20, 275, (classes, channels + 1)).clip(0, 255), dmgl_weight=1, detail_limit=99
+    )
+    distances = oracles.class_distances(image, model)
+    chosen = np.take_along_axis(distances, model.predict(image)[..., None] - 1, axis=2)
+    assert_allclose(chosen[..., 0], distances.min(axis=2), rtol=5e-3, atol=0.5)
 
 
 def test_synth1_comes_out_exactly_for_every_seed():

@@ -19,12 +19,7 @@ from tests.support import noise
 
 @pytest.fixture(scope="module")
 def painting(sheet):
-    reference = np.zeros((samples.SIDE,) * 2, np.uint8)
-    reference[480:545, 415:545] = reference[140:155, 30:300] = Area.HOMOGENEOUS
-    reference[129:131, 20:570] = reference[469:471, 410:550] = Area.EDGE
-    reference[180:228, 416:540] = reference[280:325, 416:540] = Area.RASTER
-    reference[180:280, 50:350] = Area.AQUARELLE
-    return samples.photograph(sheet), reference
+    return samples.photograph(sheet), samples.painted_reference()
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -19,7 +19,7 @@ def check_scale(scale: Any) -> int:
 
 def area_plan(result: str, scale: int, settings: np.ndarray, image: Any) -> bands.Plan:
     channels = channels_of(image)
-    pixel_ns = (0.15 + 0.1 * channels) * (1 if scale == 1 else 2)
+    pixel_ns = (0.15 + 0.1 * channels) * (1 if scale == 1 else 2.4)
     return bands.Plan(AREA_KERNELS[result, channels, scale], settings, pixel_ns)
 
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from fastseg import bands
 from fastseg.frames import (
-    as_frame,
     as_mask,
     channels_of,
-    check_image,
     is_lazy,
     one_of,
     whole_number,
@@ -37,16 +35,16 @@ class Window(NamedTuple):
         return cls(int(size), one_of("statistic", statistic, ("mean", "median")))
 
     def plan(self, result: str, settings: np.ndarray, pixel_ns: float, channels: int) -> bands.Plan:
-        pixel_ns += 0.03 * channels * self.size
+        pixel_ns += 0.02 * channels * self.size
         return bands.Plan(window_kernel(result, channels, *self), settings, pixel_ns)
 
-    def features(self, image: Any, workers: int | None) -> Any:
-        """(H, W, channels + 1): each channel's MGL, then the largest DMGL."""
-        settings = np.array([self.statistic == "median"], np.float32)
-        return bands.apply(functools.partial(self._plan_features, settings), image, None, workers)
+    def apply(self, result: str, image: Any, workers: int | None) -> Any:
+        """Each channel's MGL, then as "features" each one's DMGL, or as "points" the largest."""
+        return bands.apply(functools.partial(self._planner, result), image, None, workers)
 
-    def _plan_features(self, settings: np.ndarray, image: Any) -> bands.Plan:
-        return self.plan("features", settings, 0.05, channels_of(image))
+    def _planner(self, result: str, image: Any) -> bands.Plan:
+        settings = np.array([self.statistic == "median"], np.float32)
+        return self.plan(result, settings, 0.1 * channels_of(image), channels_of(image))
 
 
 class Tally(NamedTuple):
@@ -67,19 +65,12 @@ def window_features(
     >>> mgl.tolist(), dmgl.tolist()
     ([[0.0, 30.0, 60.0]], [[0.0, 60.0, 30.0]])
     """
-    shape = Window.checked(window, statistic)
-    image = image if is_lazy(image) else as_frame(image)
-    check_image(image)
-    if channels_of(image) == 1:
-        both = shape.features(image, workers)
-    else:
-        both = np.stack([shape.features(image[..., c].copy(), workers) for c in range(3)], axis=2)
-    both = both.astype(np.float32, copy=False)
-    return both[..., 0], both[..., 1]
+    both = Window.checked(window, statistic).apply("features", image, workers)
+    return (both[..., 0], both[..., 1]) if both.shape[2] == 2 else (both[..., :3], both[..., 3:6])
 
 
 def tally(image: Any, mask: Any, window: Window, workers: int | None) -> Tally:
-    features = window.features(image, workers)
+    features = window.apply("points", image, workers)
     if is_lazy(features):
         return _tally_chunks(features, mask)
     return _count(features, mask)

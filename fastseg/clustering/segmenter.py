@@ -10,6 +10,7 @@ from fastseg import bands
 from fastseg.clustering.features import Window
 from fastseg.files.models import Model
 from fastseg.frames import check_channels, real_array, real_number, whole_number
+from fastseg.kernels.nearest import settings_for
 
 MAX_CLASSES = 255
 
@@ -77,14 +78,9 @@ class Segmenter(Model, kind="segmenter"):
         return self._plan
 
     def _make_plan(self) -> bands.Plan:
-        """The settings in the order that `kernels.window` gives."""
-        levels, dmgl = self.centers[:, :-1], self.centers[:, -1:]
-        plain = (levels**2).mean(axis=1, keepdims=True)
-        pull = self.dmgl_weight**2 * dmgl
-        records = [levels, -2 * levels / self.channels, -2 * pull, plain, plain + pull * dmgl]
-        detail = 255 if self.detail_limit is None else min(self.detail_limit, 255)
-        reject = -1 if self.reject_distance is None else min(self.reject_distance, 255)
-        head = [self.statistic == "median", self.n_classes, detail, reject]
-        settings = np.append(head, np.hstack(records)).astype(np.float32)
-        pixel_ns = 0.008 * self.n_classes * (self.channels + 3)
+        detail = 255 if self.detail_limit is None else self.detail_limit
+        reject = -1 if self.reject_distance is None else self.reject_distance
+        median = self.statistic == "median"
+        settings = settings_for(self.centers, self.dmgl_weight, median, detail, reject)
+        pixel_ns = 0.005 * self.n_classes * (self.channels + 3)
         return Window(self.window, self.statistic).plan("labels", settings, pixel_ns, self.channels)

@@ -23,6 +23,7 @@ from fastseg.jit.vectors import (
     clip,
     constant,
     llvm_type,
+    maximum,
     minimum,
     total,
 )
@@ -85,7 +86,7 @@ class Memory:
 
     def store_clipped(self, start: Vec, vector: Vec) -> None:
         """Store in a row, leaving out the lanes that would pass its end."""
-        room = self.shape[0] - start
+        room = maximum(self.shape[0] - start, 0)
         with Trace.builder.if_else((room >= vector.lanes).value, likely=True) as (whole, part):
             with whole:
                 self[Span(start, vector.lanes)] = vector

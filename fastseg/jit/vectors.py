@@ -1,7 +1,7 @@
 """Numbers and vectors whose operators emit LLVM instructions.
 
 Numba widens small integers to 64 bits, which wastes most of a vector register. A `Vec` keeps its
-dtype until told otherwise, and wraps around on overflow. Only generic LLVM vectors are used, so
+dtype until told otherwise, and wraps around on overflow. These are generic LLVM vectors, so
 the same source compiles for AVX-512, AVX2 and NEON.
 """
 
@@ -17,6 +17,9 @@ if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 REGISTER_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
 PERMUTES_BYTES = "+avx512vbmi" in _FEATURES  # any byte of two registers, in one instruction
+_PAIR_INSTRUCTION = {64: "llvm.x86.avx512.pmaddw.d.512", 32: "llvm.x86.avx2.pmadd.wd"}.get(
+    REGISTER_BYTES
+)
 
 
 class Trace:
@@ -212,22 +215,37 @@ def total(terms: Iterable[Vec]) -> Vec:
     return total([first, *rest[:half]]) + total(rest[half:])
 
 
-def interleave(vectors: Sequence[Vec]) -> Vec:
-    """Lane 0 of each vector, then lane 1 of each, and so on. The count is a power of two."""
+def joined(vectors: Sequence[Vec]) -> Vec:
+    """Vectors of equal length, end to end. The count is a power of two."""
     if len(vectors) == 1:
         return vectors[0]
-    even, odd = interleave(vectors[::2]), interleave(vectors[1::2])
-    return even.pick((i // 2 + i % 2 * even.lanes for i in range(2 * even.lanes)), odd)
+    first, second = joined(vectors[: len(vectors) // 2]), joined(vectors[len(vectors) // 2 :])
+    return first.pick(range(2 * first.lanes), second)
+
+
+def interleave(vectors: Sequence[Vec]) -> Vec:
+    """Lane 0 of each vector, then lane 1 of each, and so on."""
+    lanes = vectors[0].lanes
+    return joined(vectors).pick(k * lanes + i for i in range(lanes) for k in range(len(vectors)))
+
+
+def pair_products(a: Vec, b: Vec) -> Vec:
+    """a·b for int16 vectors, with neighbouring lanes added, in int32."""
+    if _PAIR_INSTRUCTION is None:
+        products = a.to(np.int32) * b.to(np.int32)
+        return total(products.pick(range(k, a.lanes, 2)) for k in (0, 1))
+    # LLVM finds this instruction by itself, but not once it has hoisted the widening from a loop.
+    lanes, parts = REGISTER_BYTES // 2, []
+    for start in range(0, a.lanes, lanes):
+        operands = (x.pick(range(start, start + lanes)).value for x in (a, b))
+        parts.append(
+            Vec(call(_PAIR_INSTRUCTION, llvm_type(np.int32, lanes // 2), *operands), np.int32)
+        )
+    return joined(parts)
 
 
 def sum_of_squares(terms: Sequence[Vec]) -> Vec:
-    """Σ t² in int32, of int16 terms, paired so that x86 squares and adds two at a time."""
-    sums = []
-    for start in range(0, len(terms) - 1, 2):
-        pairs = interleave(terms[start : start + 2]).to(np.int32)
-        squares = pairs * pairs
-        sums.append(total(squares.pick(range(k, pairs.lanes, 2)) for k in (0, 1)))
-    if len(terms) % 2:
-        last = (terms[-1] & 0x7FFF).to(np.int32)  # terms are never negative: tell LLVM so
-        sums.append(last * last)
-    return total(sums)
+    """Σ t² in int32, of int16 terms."""
+    padded = [*terms, terms[0] * 0]
+    pairs = (interleave(padded[k : k + 2]) for k in range(0, len(terms), 2))
+    return total(pair_products(pair, pair) for pair in pairs)

@@ -55,28 +55,35 @@ def _join_runs(flat: np.ndarray, width: int, runs: np.ndarray, slack: int, loops
 
     A join between two runs that are already connected closes a loop, and so makes a hole.
     """
-    above = 0
-    for run in range(len(runs)):
+    # Unsigned throughout, so that Numba adds no code for negative indices.
+    above, one = np.uint64(0), np.uint64(1)
+    for run in range(np.uint64(len(runs))):
         row, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
         runs[run, REGION] = root = run
-        while runs[above, ROW] < row - 1 or (
-            runs[above, ROW] < row and runs[above, STOP] + slack <= start
-        ):
-            above += 1
-        other, value = above, flat[row * width + start]
-        while runs[other, ROW] < row and runs[other, START] < stop + slack:
-            if flat[(row - 1) * width + runs[other, START]] == value:
-                top = other
-                while runs[top, REGION] != top:
-                    runs[top, REGION] = runs[runs[top, REGION], REGION]
-                    top = runs[top, REGION]
+        # One comparison tells whether a run of the row above, or before, lies wholly to the left.
+        reach = (row - 1) * (width + 2) + start - slack
+        while runs[above, ROW] * (width + 2) + runs[above, STOP] <= reach:
+            above += one
+        other, value, reach = (
+            above,
+            flat[np.uint64(row * width + start)],
+            reach + stop - start + 2 * slack,
+        )
+        while runs[other, ROW] * (width + 2) + runs[other, START] < reach:
+            if flat[np.uint64((row - 1) * width + runs[other, START])] == value:
+                top = np.uint64(runs[other, REGION])
+                top = np.uint64(runs[top, REGION])
+                while np.uint64(runs[top, REGION]) != top:
+                    runs[top, REGION] = runs[np.uint64(runs[top, REGION]), REGION]
+                    top = np.uint64(runs[top, REGION])
                 loops[run] += top == root
                 runs[max(top, root), REGION] = root = min(top, root)
-            other += 1
+            other += one
+        runs[run, REGION] = root
     regions = 0
     for run in range(len(runs)):
         parent = runs[run, REGION]
-        runs[run, REGION] = regions if parent == run else runs[parent, REGION]
+        runs[run, REGION] = regions if parent == run else runs[np.uint64(parent), REGION]
         regions += parent == run
     return regions
 
@@ -95,7 +102,8 @@ JOIN_RUNS = _specialise(_join_runs, writes("int32", 2), INT, writes("int32"))
 @kernel(reads("int32", 2), reads("int32"), writes("int64", 2), writes("float64", 2))
 def measure_regions(runs: np.ndarray, loops: Any, counts: np.ndarray, sums: np.ndarray) -> None:
     for run in range(len(runs)):
-        row, start, stop, k = runs[run, ROW], runs[run, START], runs[run, STOP], runs[run, REGION]
+        row, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
+        k = np.uint64(runs[run, REGION])
         if counts[k, SIZE] == 0:
             counts[k, TOP], counts[k, LEFT], counts[k, FIRST_COLUMN] = row, start, start
         counts[k, SIZE] += stop - start

@@ -1,4 +1,4 @@
-"""The window features MGL and DMGL (Merzougui et al.), and labelling by the nearest centre."""
+"""The window features MGL and DMGL (Merzougui et al.), alone or fused with labelling."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -14,15 +14,12 @@ from fastseg.jit.vectors import (
     interleave,
     maximum,
     minimum,
-    multiply_add,
-    total,
     where,
 )
+from fastseg.kernels import nearest
 from fastseg.kernels.rows import Rolling, RowKernel, Step
 
 LANES = lanes_of(np.uint8)
-# The settings. A centre's record is its levels, their factors, DMGL's factor and two constants.
-USE_MEDIAN, CLASSES, DETAIL_LIMIT, REJECT_DISTANCE, FIRST_CENTRE = range(5)
 
 
 class Window(NamedTuple):
@@ -34,10 +31,13 @@ class Window(NamedTuple):
     peak: list[Vec]
 
     @property
+    def rises(self) -> list[Vec]:
+        return [peak - level for peak, level in zip(self.peak, self.level, strict=True)]
+
+    @property
     def dmgl(self) -> Vec:
         """The largest over the channels."""
-        rises = (peak - level for peak, level in zip(self.peak, self.level, strict=True))
-        return functools.reduce(maximum, rises)
+        return functools.reduce(maximum, self.rises)
 
 
 def _sorted(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec, Vec]:
@@ -109,7 +109,7 @@ def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]
                 box, peak = _sum_and_peak(pairs, np.uint16 if fixed else np.int32)
                 level = Variable(box.to(np.float32) / area)
                 if not fixed:
-                    with when(settings[USE_MEDIAN] > 0):
+                    with when(settings[nearest.USE_MEDIAN] > 0):
                         level.value = _median(plane, x, halo).to(np.float32)
                 window.own.append(plane(halo)[x].to(np.float32))
                 window.level.append(level.value)
@@ -117,57 +117,36 @@ def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]
             yield window
 
 
-def _nearest(window: Window, settings: Memory) -> Vec:
-    """The nearest centre's class. Detail that the window smoothed away goes by its own level."""
-    channels, classes = len(window.own), settings[CLASSES].to(np.int64)
-    pairs = list(zip(window.own, window.level, strict=True))
-    gap = functools.reduce(maximum, (maximum(a, b) - minimum(a, b) for a, b in pairs))
-    detail = gap > settings[DETAIL_LIMIT].to(gap.dtype)
-    levels = [where(detail, own, level).to(np.float32) for own, level in pairs]
-    dmgl = where(detail, 0, window.dmgl).to(np.float32)
-
-    def records() -> Iterator[tuple[Vec, Memory]]:
-        size = 2 * channels + 3
-        for k in count(0, classes):
-            yield k, settings.flat(np.float32, size, 4 * (FIRST_CENTRE + k * size))
-
-    # Squared distances, less the part that is the same for every centre, are linear.
-    least, label = Variable(_zeros(np.float32) + np.inf), Variable(_zeros(np.uint8))
-    for k, record in records():
-        score = where(detail, record[2 * channels + 1], record[2 * channels + 2])
-        for place, feature in enumerate([*levels, dmgl], start=channels):
-            score = multiply_add(feature, record[place], score)
-        label.value = where(score < least.value, k.to(np.uint8) + 1, label.value)
-        least.value = minimum(score, least.value)
-    with when(settings[REJECT_DISTANCE] >= 0):
-        least.value = _zeros(np.float32) + np.inf
-        for _, record in records():
-            gaps = [level - record[channel] for channel, level in enumerate(levels)]
-            least.value = minimum(total(gap * gap for gap in gaps), least.value)
-        # An outline blends two classes, so it may lie further off by the contrast around it.
-        allowed = maximum(window.dmgl, gap).to(np.float32) + settings[REJECT_DISTANCE]
-        label.value = where(least.value > allowed * allowed * channels, 0, label.value)
-    return label.value
-
-
 def _build(result: str, channels: int, shape: str) -> RowKernel:
     windows = _median_3x3 if shape == "median_3" else _any_window
 
     def segment_row(step: Step, settings: Memory) -> Iterator[tuple[Span, Vec]]:
+        labeller = nearest.Labeller(settings) if result == "labels" else None
         for window in windows(step, channels, settings):
-            if result == "labels":
-                yield window.x, _nearest(window, settings)
-            else:
+            if labeller:
+                yield window.x, labeller.label(window.own, window.level, window.dmgl)
+            elif result == "points":
                 yield window.x, interleave([*window.level, window.dmgl])
+            else:
+                # LLVM shuffles well only by powers of two, and a register of each at a time.
+                features = (*window.level, *window.rises, *window.level)[:depth]
+                lanes = lanes_of(np.float32)
+                for start in range(0, LANES, lanes):
+                    parts = (feature.pick(range(start, start + lanes)) for feature in features)
+                    yield window.x + start, interleave([part.to(np.float32) for part in parts])
 
     name, halo = f"window_{result}_{channels}_channel_{shape}", None if shape == "any" else 1
-    dtype = "uint8" if result == "labels" or shape == "median_3" else "float32"
-    return RowKernel(name, segment_row, halo, dtype, 1 if result == "labels" else channels + 1)
+    dtype, depth = {
+        "labels": ("uint8", 1),
+        "points": ("uint8" if shape == "median_3" else "float32", channels + 1),
+        "features": ("float32", 2 if channels == 1 else 8),
+    }[result]
+    return RowKernel(name, segment_row, halo, dtype, depth)
 
 
 _KERNELS = {
     (result, channels, shape): _build(result, channels, shape)
-    for result in ("labels", "features")
+    for result in ("labels", "points", "features")
     for channels in (1, 3)
     for shape in ("median_3", "mean_3", "any")
 }
