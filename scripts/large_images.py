@@ -3,6 +3,7 @@
 python -m scripts.large_images
 """
 
+import functools
 import itertools
 import resource
 import time
@@ -18,15 +19,25 @@ from fastseg.areas.classifier import DEFAULT_CLASSIFIER
 from scripts.pages import publish, table
 from scripts.soak import resident_mb
 
-WIDTH, STRIP, SIDE, CHUNK = 4096, 64, 65_536, 2048
+WIDTH, STRIP, SIDE, CHUNK = 4096, 64, 65_536, (512, 8192)
 
 
-def tiled(side):
-    return np.tile(samples.photograph(samples.printed_sheet()), (7, 7, 1))[:side, :side].copy()
+@functools.cache
+def _print():
+    return samples.photograph(samples.printed_sheet())
+
+
+def tiled(height, width):
+    repeats = np.floor_divide((height, width), len(_print())) + 1
+    return np.tile(_print(), (*repeats, 1))[:height, :width].copy()
+
+
+def generated(block_id=(0, 0, 0)):
+    return np.roll(tiled(*CHUNK), block_id[:2], (0, 1))
 
 
 def stream_row(workers):
-    frame = tiled(WIDTH)
+    frame = tiled(WIDTH, WIDTH)
     strips = itertools.cycle(np.split(frame, WIDTH // STRIP))
     labels = DEFAULT_CLASSIFIER.stream(strips, workers=workers)
     ratios, memory = [], []
@@ -43,9 +54,8 @@ def stream_row(workers):
 
 
 def dask_row():
-    tile = da.from_array(tiled(CHUNK), -1)
-    shades = da.arange(SIDE, chunks=CHUNK).astype(np.uint8)[:, None, None] // 64
-    image = da.tile(tile, (SIDE // CHUNK, SIDE // CHUNK, 1)) ^ shades
+    chunks = [(length,) * (SIDE // length) for length in CHUNK]
+    image = da.map_blocks(generated, chunks=(*chunks, (3,)), meta=np.empty((0, 0, 0), np.uint8))
     with (
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"

@@ -12,7 +12,7 @@ import fastseg
 from benchmarks import packs
 from scripts.pages import publish, table
 
-SEED, PRODUCTS, GOODS, FLAWS_OF_A_KIND = 2027, 150, 8, 2
+SEED, PRODUCTS, GOODS, FLAWS_OF_A_KIND = 4054, 150, 8, 2
 
 
 def product_run(number):

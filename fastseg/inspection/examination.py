@@ -1,5 +1,6 @@
 """The objects of one frame: their measurements, and the foreign pixels inside each."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,16 @@ class Blemish(NamedTuple):
     between: float
     length: float
     width: float
+
+
+def _from_blends(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Each pixel's distance, in its worst channel, from the nearest blend of two colours."""
+    distances = np.full(len(pixels), np.inf)
+    for first, second in itertools.combinations(colours, 2):
+        way = second - first
+        share = ((pixels - first) @ way / (way @ way + 1)).clip(0, 1)
+        distances = np.minimum(distances, np.abs(pixels - first - share[:, None] * way).max(axis=1))
+    return distances
 
 
 class Examination:
@@ -102,7 +113,10 @@ class Examination:
         rows, columns = np.divmod(np.flatnonzero(marks > 0), marks.shape[1])
         sides = np.empty_like(rows)
         find_neighbours(self._maps[1], rows + top, columns + left, sides)
-        rows, columns, sides = (values[sides >= 0] for values in (rows, columns, sides))
+        flawed = sides >= 0
+        seam = self._maps[0][:, rows[~flawed] + top, columns[~flawed] + left].T
+        flawed[~flawed] = _from_blends(seam, self.colours[k]) > palette[:, 1, 0].max()
+        rows, columns, sides = (values[flawed] for values in (rows, columns, np.abs(sides)))
         if len(rows) < smallest:
             return None
         foreign = np.zeros(marks.shape, bool)

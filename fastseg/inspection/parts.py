@@ -243,11 +243,12 @@ def _is_crisp(frame: np.ndarray, box: Box, size: int, colours: np.ndarray) -> bo
     ] = True
     like = grown(grown(own & (gaps < SAME_COLOUR), -1), 1)
     near, far = (gaps[grown(like, n) & ~grown(like, n - 1)] for n in (reach, 3 * reach))
+    far = far[far > SAME_COLOUR]  # not a neighbouring object
     if np.count_nonzero(like) < 0.55 * size or not len(far):
         return False
     # Glare beside an object blurs its outline, but is never so even, unless both have clipped.
     even = colours.max() < 238 and np.count_nonzero(like & (gaps < 12)) > 0.6 * size
-    return bool(even or np.quantile(near, 0.25) > 0.8 * np.quantile(far, 0.25))
+    return bool(even or np.quantile(near, 0.2) > 0.8 * np.quantile(far, 0.25))
 
 
 def _measurement(k: int, exam: Examination, passed: bool) -> Measurement:
