@@ -1,6 +1,6 @@
 """Real scans with model-labelled strokes, for fitting and checking area classifiers.
 
-The scans are not part of the project; docs/benchmarks.md lists their sources. Strokes are boxes,
+The scans are not part of the project; docs/development.md lists their sources. Strokes are boxes,
 (top, bottom, left, right). In an edge box, only the steepest pixel of each row counts, or of each
 column where the box is wider than it is tall.
 """

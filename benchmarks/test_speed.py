@@ -1,4 +1,4 @@
-"""Times every contest. See docs/profiling.md."""
+"""Times every contest. See docs/development.md."""
 
 import functools
 import time

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -68,31 +68,31 @@ def channels_of(frame: Any) -> int:
     return 1 if frame.ndim == 2 or frame.shape[2] == 1 else 3
 
 
-def one_or_many(name: str, arrays: Any) -> list[Any]:
-    """A list, from one array or from a sequence of them."""
+def each_array(name: str, arrays: Any) -> Iterator[Any]:
+    """One array, or each of a sequence of them."""
     if isinstance(arrays, str | bytes) or hasattr(arrays, "__fspath__"):
         raise TypeError(f"{name} must be arrays: open files with fastseg.read_image")
     single = hasattr(arrays, "__array__") and np.ndim(arrays) != 4
-    many = [arrays] if single else list(arrays)
-    if not many:
+    empty = True
+    for array in [arrays] if single else arrays:
+        empty = False
+        yield array
+    if empty:
         raise ValueError(f"{name} is empty: give at least one array")
-    return many
 
 
 def teaching_frames(goods: Any) -> list[np.ndarray]:
     """The good images for an inspector, as frames of one kind without a fourth channel."""
-    frames = [as_frame(image)[..., :3] for image in one_or_many("goods", goods)]
-    common_channels(frames)
+    frames = [as_frame(image)[..., :3] for image in each_array("goods", goods)]
+    check_one_kind(map(channels_of, frames))
     if max(frame.shape[0] * frame.shape[1] for frame in frames) > MAX_TAUGHT_PIXELS:
         raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
     return frames
 
 
-def common_channels(frames: list[Any]) -> int:
-    counts = set(map(channels_of, frames))
-    if len(counts) > 1:
+def check_one_kind(channel_counts: Iterable[int]) -> None:
+    if len(set(channel_counts)) > 1:
         raise ValueError("the images mix grey and colour: convert them to one kind")
-    return counts.pop()
 
 
 def check_channels(frame: Any, expected: int) -> None:

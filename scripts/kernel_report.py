@@ -33,9 +33,8 @@ def main():
                 if vector_bits(block) == vector_bits(code) > 0 and len(names) > 20:
                     common = ", ".join(f"{n} {name}" for name, n in Counter(names).most_common(6))
                     stack = len(re.findall(r"%rsp|\bsp\b", block))
-                    print(
-                        f"  {block.split()[0]} {len(names)} instructions, {stack} on the stack: {common}"
-                    )
+                    place = block.split()[0]
+                    print(f"  {place} {len(names)} instructions, {stack} on the stack: {common}")
 
 
 if __name__ == "__main__":

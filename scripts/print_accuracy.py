@@ -106,7 +106,8 @@ def boards():
             for x1, y1, x2, y2, _ in boxes
         )
         defects, truths = defects + len(found), truths + len(boxes)
-    return f"F1 {2 * hits / (defects + truths):.3f}: {hits} of {truths} flaws found, {defects - hits} false"
+    f1 = 2 * hits / (defects + truths)
+    return f"F1 {f1:.3f}: {hits} of {truths} flaws found, {defects - hits} false"
 
 
 def bottles():
@@ -118,8 +119,8 @@ def bottles():
         np.array([inspector.inspect(i).score for i in images(p)])
         for p in ("test/good/*", "test/[bc]*/*")
     )
-    verdicts = f"{(bad > 1).sum()} of {len(bad)} flawed and {(good > 1).sum()} of {len(good)} good ones rejected"
-    return f"AUROC {(bad[:, None] > good).mean():.3f}: {verdicts}"
+    flawed, fine = (f"{(scores > 1).sum()} of {len(scores)}" for scores in (bad, good))
+    return f"AUROC {(bad[:, None] > good).mean():.3f}: {flawed} flawed and {fine} good rejected"
 
 
 if __name__ == "__main__":

@@ -76,6 +76,7 @@ def test_no_input_or_sibling_is_overwritten(run):
     ):
         assert "already an input" in run(line, 2)[1][0]
     assert_array_equal(Image.open(names[0]), images[0])
+    assert "ordinary file" in run("classify x --csv y", 2)[1][0]
 
 
 def test_segment_saves_and_reuses_a_model(run):

@@ -92,6 +92,16 @@ def test_the_papers_tiny_blister():
     assert inspector.inspect(shot(sample.labels)).reasons == ("1 damaged",)
 
 
+def test_a_washer_is_an_object_but_glare_around_a_pocket_is_not():
+    y, x = np.mgrid[:70, :70] - 35
+    radius = np.hypot(y, x)
+    washer = np.where((radius > 19) & (radius < 28), 200, 30).astype(np.uint8)
+    assert fastseg.fit_part_inspector(washer).sizes[0] == (washer == 200).sum()
+    rings = [radius < 12, radius < 22, (radius < 31) & (np.abs(x) > np.abs(y))]
+    pack = np.tile(np.select(rings, [220, 50, 225], 120).astype(np.uint8), (2, 3))
+    assert_allclose(fastseg.fit_part_inspector(pack).sizes, [rings[0].sum()] * 6, rtol=0.05)
+
+
 def test_named_classes_masks_and_several_goods(pack, good_pack):
     segmenter, rng = fastseg.fit_segmenter(good_pack, 4), np.random.default_rng(0)
     assert (

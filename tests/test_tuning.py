@@ -135,10 +135,19 @@ def test_references_from_any_paint_program(tmp_path, form):
     assert_array_equal(read_reference(tmp_path / "r.png", image)[0], labels)
 
 
-def test_soft_stroke_edges_are_unpainted_and_counted(tmp_path):
+def test_indices_survive_a_palette_that_shares_one_colour(tmp_path):
+    labels = np.arange(5, dtype=np.uint8).repeat(6)[:, None].repeat(20, axis=1)
+    picture = Image.fromarray(labels)
+    picture.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255])
+    picture.save(tmp_path / "r.png")
+    assert_array_equal(read_reference(tmp_path / "r.png", noise(30, 20))[0], labels)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "P"])
+def test_soft_stroke_edges_are_unpainted_and_counted(tmp_path, mode):
     picture = Image.new("RGB", (160, 160), "white")
     ImageDraw.Draw(picture).line((0, 20, 160, 130), tuple(AREA_COLOURS[Area.RASTER]), 30)
-    picture.reduce(4).save(tmp_path / "r.png")
+    picture.reduce(4).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / "r.png")
     labels, stray = read_reference(tmp_path / "r.png", noise(40, 40))
     assert set(np.unique(labels)) == {0, Area.RASTER}
     assert 40 < stray < np.count_nonzero(labels)

@@ -72,6 +72,12 @@ def outline_pixels(image: np.ndarray, scale: int) -> np.ndarray:
     return e > max(np.quantile(e, 0.98), 0.25 * e.max())
 
 
+def _is_solid(pixels: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether most of these pixels have the same number as those below and beside them."""
+    alike = (numbers[:-1, :-1] == numbers[1:, :-1]) & (numbers[:-1, :-1] == numbers[:-1, 1:])
+    return bool(np.count_nonzero(pixels[:-1, :-1] & alike) > 0.5 * np.count_nonzero(pixels))
+
+
 def read_reference(
     path: PathLike, image: np.ndarray, *, may_be_blank: bool = False
 ) -> tuple[np.ndarray, int]:
@@ -93,15 +99,17 @@ def read_reference(
     blank = ~visible | (grey & (rgb[..., 0] % 255 == 0))
     # Strokes may be painted on a copy of the image, where the print itself is no stroke.
     unchanged = (rgb == np.atleast_3d(image)[..., :3]).all(axis=2)
-    blank |= unchanged & (unchanged.mean() > 0.25)
+    unchanged &= unchanged.mean() > 0.25
+    blank |= unchanged
     labels[blank] = 0
     stray = ~blank & (labels == 0)
     numbers = np.where(grey, rgb[..., 0], 0) if indices is None else indices
-    # Under a foreign palette, a colour may match by chance. Indices that explain more win.
     numbered = (numbers >= 1) & (numbers <= 4) & visible & ~unchanged
-    left_over = (numbers > 4) & ~blank
-    if numbered.any() and not numbered.all() and left_over.sum() < stray.sum():
-        labels, stray = np.where(numbered, numbers, 0).astype(np.uint8), left_over
+    # Under a foreign palette a colour may match by chance, but the others then form solid strokes,
+    # where a soft brush leaves only thin rims.
+    foreign = numbered & (labels == 0)
+    if numbered.any() and not numbered.all() and (not labels.any() or _is_solid(foreign, numbers)):
+        labels, stray = np.where(numbered, numbers, 0).astype(np.uint8), (numbers > 4) & ~blank
     if not (labels.any() or may_be_blank):
         names = ", ".join(f"#{bytes(colour).hex()}" for colour in AREA_COLOURS[1:])
         raise ValueError(f"{path}: no strokes found: paint in {names}, or with indices 1 to 4")

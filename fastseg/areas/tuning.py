@@ -11,7 +11,7 @@ from fastseg.areas.presets import DEFAULT_SCALE, PRESETS
 from fastseg.areas.problem import Problem, Samples, build_problem
 from fastseg.areas.references import as_strokes
 from fastseg.areas.search import METHODS, Solution, solve
-from fastseg.frames import as_frame, one_of, one_or_many
+from fastseg.frames import as_frame, each_array, one_of
 
 _SCALE_MARGIN = 0.25  # the points of match by which another scale must beat the default one
 
@@ -37,8 +37,8 @@ class Painted:
     """Images with their strokes."""
 
     def __init__(self, images: Any, references: Any, paper: bool = False) -> None:
-        self._frames = [as_frame(image) for image in one_or_many("images", images)]
-        references = one_or_many("references", references)
+        self._frames = [as_frame(image) for image in each_array("images", images)]
+        references = list(each_array("references", references))
         if len(references) != len(self._frames):
             raise ValueError(
                 f"{len(self._frames)} images need as many references, not {len(references)}"

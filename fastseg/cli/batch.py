@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastseg.cli import output
+from fastseg.files.atomic import check_replaceable
 from fastseg.files.images import SUFFIXES, read_image
 from fastseg.jit.compiler import Kernel
 
@@ -61,8 +62,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise ValueError(
                 f"{path} is already an input or output of this command: choose another"
             )
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder: name a file")
+        check_replaceable(path)
         taken.add(_identity(path))
         path.parent.mkdir(parents=True, exist_ok=True)
 

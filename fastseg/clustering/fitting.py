@@ -9,7 +9,7 @@ from fastseg.clustering.features import Tally, Window, merge, tally
 from fastseg.clustering.points import Points
 from fastseg.clustering.search import Search
 from fastseg.clustering.segmenter import MAX_CLASSES, Segmenter
-from fastseg.frames import as_frame, common_channels, is_lazy, one_of, one_or_many, whole_number
+from fastseg.frames import as_frame, check_one_kind, each_array, is_lazy, one_of, whole_number
 
 _DMGL_WEIGHT = 0.25  # at full weight, the outlines between classes take a class of their own
 _DETAIL_NOISES = 4
@@ -88,19 +88,22 @@ def segment(image: Any, n_classes: int | str = "auto", *, rng: Any = 0, **option
     image = image if is_lazy(image) else as_frame(image)
     segmenter = fit_segmenter([image], n_classes, rng=rng, **options)
     labels = segmenter.predict(image, workers=options.get("workers"))
-    return labels if options.get("mask") is None else labels * (options["mask"] != 0)
+    mask = options.get("mask")
+    return labels if mask is None else labels * (next(each_array("mask", mask)) != 0)
 
 
 def _tally_images(images: Any, mask: Any, window: Window, workers: int | None) -> Tally:
-    frames = [
-        image if is_lazy(image) else as_frame(image) for image in one_or_many("images", images)
-    ]
-    common_channels(frames)
-    masks = [None] if mask is None else one_or_many("mask", mask)
-    if len(masks) not in (1, len(frames)):
-        raise ValueError(f"give one mask, or one for each of the {len(frames)} images")
-    pairs = zip(frames, masks * len(frames), strict=False)
-    pixels = merge([tally(frame, mask, window, workers) for frame, mask in pairs])
+    """One image at a time, so that a generator of many needs the memory of one."""
+    masks = [None] if mask is None else list(each_array("mask", mask))
+    tallies: list[Tally] = []
+    count = 0
+    for count, image in enumerate(each_array("images", images), start=1):
+        tallies.append(tally(image, masks[(count - 1) % len(masks)], window, workers))
+        check_one_kind(each.points.shape[1] for each in tallies)
+        tallies = [merge(tallies)] if len(tallies) == 8 else tallies
+    if len(masks) not in (1, count):
+        raise ValueError(f"give one mask, or one for each of the {count} images")
+    pixels = merge(tallies)
     if not len(pixels.counts):  # an empty mask: nothing to tell apart
         return Tally(np.zeros((1, pixels.points.shape[1]), np.uint8), np.ones(1, np.int64))
     return pixels

@@ -11,10 +11,16 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 
 
+def check_replaceable(path: PathLike) -> None:
+    if Path(path).exists() and not Path(path).is_file():
+        raise OSError(f"{path} is a folder, pipe or device: name an ordinary file")
+
+
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.with_name(f".fastseg-{uuid.uuid4().hex}.tmp")
+    check_replaceable(path)
     try:
         with draft.open("xb") as file:
             yield file

@@ -1,4 +1,4 @@
-"""Model files: versioned JSON that holds a model's fields. docs/model-files.md gives the format."""
+"""Model files: versioned JSON that holds a model's fields. docs/files.md gives the format."""
 
 import base64
 import dataclasses

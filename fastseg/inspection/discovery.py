@@ -12,6 +12,8 @@ from fastseg.kernels.objects import EDGE, HEM, INNER, OUTER, RIM, ZONES
 
 _SMALLEST = 30  # pixels in an object
 _SOLID = 0.86  # an object fills at least this much of the ellipse of its moments
+_MARGIN = 0.07  # of an object's width, by which its outline may wander
+_MOSTLY = 0.4  # the share of a class that its objects should make up
 _MOST_CLASSES = 7
 MAX_OBJECTS = 1000
 
@@ -36,6 +38,12 @@ def axes(moments: np.ndarray) -> np.ndarray:
     yy, yx, xx = np.moveaxis(moments, -1, 0)
     mean, gap = (yy + xx) / 2 + 1 / 12, np.hypot((yy - xx) / 2, yx)
     return 4 * np.sqrt(np.stack([mean + gap, np.maximum(mean - gap, 1 / 12)], axis=-1))
+
+
+def thickness(body: np.ndarray) -> float:
+    """4 × area over perimeter: a disc's diameter, and less than the width of a ring."""
+    outline = np.count_nonzero(body & ~grown(np.pad(body, 1), -1)[1:-1, 1:-1])
+    return float(4 * body.sum() / max(outline, 1))
 
 
 def solidity(table: dict[str, np.ndarray]) -> np.ndarray:
@@ -72,8 +80,17 @@ def _candidate(labels: np.ndarray, label: int) -> _Candidate | None:
     good = (solid >= _SOLID) & (sizes >= _SMALLEST) & (axes(blobs.table["moments"])[:, 1] >= 5)
     good &= sizes >= 0.25 * sizes[good].max(initial=0)
     body = blobs.painted(good) > 0
-    share = float((body & mask).sum() / max((labels == label).sum(), 1))
-    return _Candidate(label, int(good.sum()), body & mask, body, share) if share > 0.4 else None
+    own, holes = body & mask, labels[body & ~mask]
+    # A ring is an object if the background shows through it, and otherwise a pocket.
+    if (
+        len(holes) > 0.6 * own.sum()
+        and np.bincount(holes).argmax() != np.bincount(labels[0]).argmax()
+    ):
+        return None
+    share = float(own.sum() / max((labels == label).sum(), 1))
+    # Glare may be of the same class, so several like blobs will do with less, failing any other.
+    convincing = share > (0.15 if good.sum() >= 4 else _MOSTLY)
+    return _Candidate(label, int(good.sum()), own, body, share) if convincing else None
 
 
 def _object_classes(labels: np.ndarray, classes: int) -> list[_Candidate]:
@@ -87,6 +104,7 @@ def _object_classes(labels: np.ndarray, classes: int) -> list[_Candidate]:
                 holder = inner.blobs >= 2 * outer.blobs or within > 0.15 * outer.body.sum()
                 dropped.add((outer if holder else inner).label)
     kept = [candidate for candidate in found if candidate.label not in dropped]
+    kept = [candidate for candidate in kept if candidate.quality > _MOSTLY] or kept
     largest = max((candidate.body.sum() / candidate.blobs for candidate in kept), default=0)
     return [
         candidate for candidate in kept if candidate.body.sum() / candidate.blobs > 0.15 * largest
@@ -95,8 +113,8 @@ def _object_classes(labels: np.ndarray, classes: int) -> list[_Candidate]:
 
 def discover(
     frame: np.ndarray, mask: np.ndarray | None, given: Segmenter | None
-) -> tuple[Segmenter, tuple[int, ...]]:
-    """A segmenter and its object classes."""
+) -> tuple[Segmenter, tuple[int, ...], np.ndarray]:
+    """A segmenter, its object classes, and a mask that touches every object."""
 
     def trial(segmenter: Segmenter) -> tuple[Segmenter, list[_Candidate]]:
         labels = segmenter.predict(frame) * (True if mask is None else mask)
@@ -104,7 +122,7 @@ def discover(
 
     def merit(found: list[_Candidate]) -> float:
         """Many objects beat the one card that holds them, and whole objects beat their halves."""
-        return sum(c.own.sum() ** 0.5 * c.blobs * min(c.quality, 0.6) for c in found)
+        return sum(c.own.sum() ** 0.5 * min(c.blobs, 12) * min(c.quality, 0.6) for c in found)
 
     segmenter, found = trial(given or fit_segmenter(frame, mask=mask))
     if given is None:
@@ -122,13 +140,16 @@ def discover(
             segmenter, found = coarser
     if not found:
         raise ValueError("no objects found in the good image: name their object_classes")
-    return segmenter, tuple(candidate.label for candidate in found)
+    seeds = np.logical_or.reduce([candidate.own for candidate in found])
+    return segmenter, tuple(candidate.label for candidate in found), seeds
 
 
-def map_zones(objects: np.ndarray) -> np.ndarray:
+def map_zones(objects: np.ndarray, seeds: np.ndarray | None) -> np.ndarray:
     """Number the objects of a mask in reading order, and map the zones of `kernels.objects`."""
     rough = Components(grown(grown(objects, -1), 1))
     inside = clear_of_border(rough.table, objects.shape) & (rough.table["size"] >= _SMALLEST)
+    if seeds is not None:
+        inside &= np.bincount(rough.painted()[seeds], minlength=rough.count + 1)[1:] > 0
     if not inside.any():
         raise ValueError("no objects found in the good image: they must lie clear of its border")
     sizes, widths = rough.table["size"][inside], axes(rough.table["moments"])[inside, 1]
@@ -148,10 +169,12 @@ def map_zones(objects: np.ndarray) -> np.ndarray:
 
     numbers, zones = blobs.painted() - 1, np.zeros(objects.shape, np.int32)
     for number, k in enumerate(_reading_order(table["centroid"], chosen, width), start=1):
-        margin = max(2, round(0.07 * axes(table["moments"][k])[1]))
-        start = np.maximum(table["bbox"][k, :2] - 2 * margin, 0)
-        window = tuple(map(slice, start, table["bbox"][k, 2:] + 2 * margin))
+        width = axes(table["moments"][k])[1]
+        room = 2 * max(2, round(_MARGIN * width))
+        start = np.maximum(table["bbox"][k, :2] - room - 1, 0)
+        window = tuple(map(slice, start, table["bbox"][k, 2:] + room + 1))
         body = numbers[window] == k
+        margin = max(2, round(_MARGIN * min(width, thickness(body))))
         free = body | (numbers[window] < 0)
         for zone, steps in (
             (OUTER, 2 * margin),
@@ -161,7 +184,9 @@ def map_zones(objects: np.ndarray) -> np.ndarray:
             (INNER, -margin - 2),
         ):
             claim = (
-                grown(body, steps) & free & ((zones[window] % ZONES < zone) | (zones[window] == 0))
+                grown(_filled(body) if zone == OUTER else body, steps)
+                & free
+                & ((zones[window] % ZONES < zone) | (zones[window] == 0))
             )
             zones[window][claim] = ZONES * number + zone
     return zones

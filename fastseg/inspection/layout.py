@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.components import Components
-from fastseg.inspection.discovery import axes
+from fastseg.inspection.discovery import axes, thickness
 from fastseg.kernels import objects
 from fastseg.kernels.objects import EDGE, HEM, ZONES
 
@@ -61,7 +61,8 @@ class Layout:
         weights = np.where(body[band[:, 0], band[:, 1]], 1, -0.7)
         probes = np.array([*(band - centre).T, weights], np.float32)
         reach = np.maximum(centre, np.subtract(zones.shape, centre))
-        return centre + corner, axes(np.array([yy, yx, xx])), np.array(len(pixels)), reach, probes
+        shape = np.minimum(axes(np.array([yy, yx, xx])), (np.inf, thickness(body)))
+        return centre + corner, shape, np.array(len(pixels)), reach, probes
 
     def outline(self, k: int) -> np.ndarray:
         """Points just inside an object's outline, from its centre."""

@@ -39,13 +39,14 @@ def fit_part_inspector(
     frames = teaching_frames(goods)
     first = frames[0]
     judged = None if mask is None else as_mask(mask, first.shape)
+    seeds = None
     if object_classes is None:
-        segmenter, object_classes = discover(first, judged, segmenter)
+        segmenter, object_classes, seeds = discover(first, judged, segmenter)
     segmenter = segmenter or fit_segmenter(first, mask=judged)
     classes = real_array("object_classes", object_classes, int, (None,), 1, segmenter.n_classes)
     labels = segmenter.predict(first) * (True if judged is None else judged)
     objects = np.isin(labels, classes)
-    zones = map_zones(objects)
+    zones = map_zones(objects, seeds)
     if judged is not None:
         zones[~judged & (zones == 0)] = -1
 
@@ -94,6 +95,11 @@ def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector
         )
         limits = strict
     draft = dataclasses.replace(draft, colour_limits=limits)
+    if len((report := draft.inspect(frames[0])).defects) > 1:
+        raise ValueError(
+            f"good image 0 fails its own inspection ({', '.join(report.reasons)}), so its objects"
+            " were not found: give a mask, or name their object_classes"
+        )
 
     lenient = dataclasses.replace(draft, sensitivity=1 / _HEADROOM)
     for number, frame in enumerate(frames[1:], start=1):

@@ -1,4 +1,4 @@
-"""A disk cache for compiled kernels that treats every failure as a miss.
+"""A disk cache for compiled kernels that treats a damaged, stale or unwritable entry as a miss.
 
 Numba's own raises on a damaged file or a read-only install, and serves stale code after a helper
 in another file has changed.
