@@ -74,7 +74,9 @@ def _opened(path: PathLike) -> Iterator[Any]:
             damaged = cause.startswith(("not enough", "buffer is not"))
             raise ValueError(f"{path}: {'truncated: ' * damaged}{cause}") from error
         except (OSError, SyntaxError, EOFError, TypeError, KeyError) as error:
-            raise ValueError(f"{path}: truncated or damaged: {error}") from error
+            raise ValueError(
+                f"{path}: truncated, damaged or of an unsupported layout: {error}"
+            ) from error
 
 
 def _decode(path: PathLike, mode: str | None) -> np.ndarray:

@@ -110,7 +110,7 @@ def load(path: PathLike) -> Any:
     try:
         document = json.loads(file.read_bytes(), object_pairs_hook=_unique)
         if not isinstance(document, dict) or document.pop("format", None) != "fastseg":
-            raise ValueError("not a fastseg model")
+            raise ValueError('not a fastseg model: it lacks "format": "fastseg"')
         version = whole_number("version", document.pop("version", None), 1, 2**63)
         if version > VERSION:
             raise ValueError(f"format version {version} is newer than {VERSION}: upgrade fastseg")

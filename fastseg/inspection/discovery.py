@@ -156,8 +156,8 @@ def map_zones(objects: np.ndarray, seeds: np.ndarray | None) -> np.ndarray:
     width = float(np.quantile(widths, 0.5, weights=sizes, method="inverted_cdf"))
     inside &= rough.table["size"] >= 0.1 * sizes.max()
     # Close seams and pinholes, then shave off glints that cling to an outline.
-    seam, burr = 1 + (width > 14), int(np.clip(width / 7, 1, 4))
     near = grown(rough.painted(inside) > 0, 1) & objects
+    seam, burr = 1 + (width > 14), int(np.clip(min(width, thickness(near)) / 7, 1, 4))
     bodies = _filled(grown(grown(near, seam), -seam), 0.01 * width**2)
     blobs = Components(grown(grown(bodies, -burr), burr))
     table = blobs.table
