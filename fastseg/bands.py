@@ -135,6 +135,8 @@ def _apply_lazily(planner: Planner, image: Any, workers: int | None) -> Any:
         meta=np.empty((0, 0, 0), kernel.dtype),
     )
     result = da.overlap.trim_internal(result, halos, boundary="none")
+    # Dask merges chunks that are thinner than the halo, but a Zarr store wants them regular.
+    result = result.rechunk((*image.chunks[:2], -1))
     return result[..., 0] if kernel.depth == 1 else result
 
 

@@ -58,7 +58,7 @@ def test_whole_frame_equals_workers_strips_dask_and_reloaded(name, cases, tmp_pa
         )
     for chunks in ((50, 64, 1), (-1, 33, 3), (9, -1, 3)):
         lazy = model.predict(da.from_array(image, chunks[: image.ndim]))
-        assert isinstance(lazy, da.Array)
+        assert lazy.chunks == da.from_array(image, chunks[: image.ndim]).chunks[:2]
         assert_array_equal(lazy.compute(), whole)
     monkeypatch.setattr(bands, "TILE_WIDTH", 37)
     assert_array_equal(model.predict(image), whole)
