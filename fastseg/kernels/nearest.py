@@ -128,7 +128,9 @@ class Labeller:
         flags = where(detail, constant(0x80, np.uint8), 0).view(np.int32)
         phases = []
         for phase in range(4):
-            pairs = [_byte_pair(*words[k : k + 2], phase) * unit for k in range(0, len(words), 2)]
+            pairs = [
+                _byte_pair(words[k], words[k + 1], phase) * unit for k in range(0, len(words), 2)
+            ]
             least = Variable(constant(2**31 - 1, np.int32).spread(lanes))
             phases.append((pairs, flags << 24 - 8 * phase < 0, least))
         for _, (factors, constants) in self._records("whole_factors", "whole_constants"):
