@@ -39,6 +39,8 @@ def _compile(image, label, halo, stages, channels, rows):
         stage.store_at(out, band).compute_at(out, row).vectorize(
             X, 64 if stage is stages[0] else 32
         )
+        if halo > 1:
+            stage.fold_storage(Y, 64)  # Halide would otherwise keep whole bands
         if stage.dimensions() == 3:
             stage.bound(C, 0, channels).reorder(C, X, Y).unroll(C)
     return out.compile_to_callable([image])
