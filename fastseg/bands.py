@@ -46,6 +46,7 @@ def apply(planner: Planner, image: Any, out: Any = None, workers: int | None = N
         halo = kernel.halo
         kernel.push(frame, plan.settings, result, kernel.scratch(width), 0, -halo, height + halo)
     else:
+        kernel.push.load()  # here, where Ctrl-C can reach a compilation
         rounds = 1 if threads == 1 else min(4, 1 + int(work / threads / _BAND_NS))
         bands = split(height, min(threads * rounds, height // (4 * kernel.halo + 1)), work)
         tiles = [(band, part) for band in bands for part in _columns(width, threads // len(bands))]

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
@@ -60,7 +61,7 @@ class Kernel:
         KERNELS.append(self)
 
     def __call__(self, *arguments: Any) -> Any:
-        compiled = self._compiled or self.load()
+        compiled = self.load()
         if _timings is None:
             return compiled(*arguments)
         start = time.perf_counter()
@@ -73,6 +74,8 @@ class Kernel:
         return KernelCache(self.name).read() is not None
 
     def load(self) -> Any:
+        if self._compiled is not None:
+            return self._compiled
         with global_compiler_lock:
             if self._compiled is None:
                 start = time.perf_counter()
@@ -82,6 +85,7 @@ class Kernel:
                 dispatcher._cache = KernelCache(self.name)
                 dispatcher.compile(self.arguments)
                 dispatcher.disable_compile()
+                numba.typeof(np.empty(0))  # imports numpy.ma, which would stall the first frame
                 self._compiled = dispatcher
                 Kernel.loading_seconds += time.perf_counter() - start
         return self._compiled
