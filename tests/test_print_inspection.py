@@ -118,6 +118,15 @@ def test_the_pose_is_found_to_a_fraction_of_a_pixel(good_sheets, shift, angle, s
     )
 
 
+@needs_data
+@pytest.mark.parametrize("down", [0, 59])
+def test_a_turn_is_not_taken_for_a_shift_along_a_tall_figure(down):
+    tower = fastseg.read_image(DATA / "print" / "seattle.jpg")[500:1300, 200:1000]
+    inspector = fastseg.fit_print_inspector(tower[104:696, 104:696])
+    turned = ndimage.rotate(tower * 1.0, 2, reshape=False).clip(0, 255).round().astype(np.uint8)
+    assert inspector.inspect(turned[104 - down : 696 - down, 45:637]).passed
+
+
 def test_lighting_is_levelled(print_inspector, frame):
     ramp = np.linspace(0.93, 1.07, len(frame))[:, None]
     for lit in (frame * 0.8, frame * 1.2, frame * ramp * 0.9):

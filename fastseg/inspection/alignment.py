@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from fastseg.inspection.report import Pose
 from fastseg.kernels import align
@@ -14,6 +15,8 @@ from fastseg.workers import over_rows, useful_workers
 _SEARCH = 0.115  # of the frame, each way
 _COARSEST_PIXELS, _NARROWEST = 96 * 96, 16
 _CELLS_ACROSS = 16
+# Along a long straight figure a turn looks like a shift, so a poor match tries turned copies too.
+_TURNS, _GOOD_MATCH = (0.0, -1.7, 1.7), 0.9
 
 
 class Pyramid:
@@ -90,9 +93,9 @@ class Aligner:
         self._prepare_search(pyramid.image(-1)[0], mask, 2 ** (len(pyramid.levels) - 1))
 
     def locate(self, pyramid: Pyramid) -> Alignment:
-        affine, local = np.zeros((2, 3)), np.zeros((*self._grid, 2))
+        local = np.zeros((*self._grid, 2))
         channels = np.zeros((len(pyramid.levels[0]), 3))
-        affine[:, 0], channels[:, 2], likeness, contrast = self._search(pyramid.image(-1)[0])
+        affine, channels[:, 2], likeness, contrast = self._search(pyramid.image(-1)[0])
         top = len(pyramid.levels) - 1
         steps = [(level, 8 if level == top else 3, False) for level in range(top, 0, -1)]
         for level, rounds, by_cell in [
@@ -130,21 +133,31 @@ class Aligner:
         self._offsets = np.dot((len(columns), 1), np.nonzero(chosen))
         levels = small[chosen].astype(np.float32)
         self._mean, self._spread = float(levels.mean()), max(float(levels.std()), 1e-3)
-        self._template = (levels - self._mean) / (self._spread * len(levels) ** 0.5)
+        wider = Image.fromarray(np.pad(small.astype(np.float32), 4, mode="edge"))
+        self._templates = []
+        for degrees in _TURNS:
+            turned = np.asarray(wider.rotate(degrees, Image.Resampling.BICUBIC))[4:-4, 4:-4][chosen]
+            turned = turned - turned.mean()
+            self._templates.append(turned / max(float(np.linalg.norm(turned)), 1e-3))
         # Among equally good shifts, as on a repeating print, the smallest is the likeliest.
         shifts = np.meshgrid(*(np.linspace(-1, 1, 2 * r + 1) for r in self._reach), indexing="ij")
         self._distance_cost = 0.01 * np.hypot(*shifts) / min(self._spread / 10, 1) ** 2
 
     def _search(self, small: np.ndarray) -> tuple[Any, float, float, float]:
-        """The best whole shift, its levelling factor, its correlation and the relative contrast."""
+        """A first affine part, its levelling factor, its correlation and the relative contrast."""
         padded = small.ravel().take(self._padding) - np.float32(self._mean)
-        scores = np.empty(2 * self._reach + 1, np.float32)
-        align.correlate(padded, self._offsets, self._template, scores)
-        best = divmod(int((scores - self._distance_cost).argmax()), scores.shape[1])
+        scores = np.full((len(_TURNS), *2 * self._reach + 1), -np.inf, np.float32)
+        for template, each in zip(self._templates, scores, strict=True):
+            align.correlate(padded, self._offsets, template, each)
+            if scores[0].max() > _GOOD_MATCH:
+                break
+        turn, *best = np.unravel_index((scores - self._distance_cost).argmax(), scores.shape)
         levels = padded.take(self._offsets + best[0] * padded.shape[1] + best[1])
         factor = (self._mean + 1) / (self._mean + float(levels.mean()) + 1)
         contrast = float(levels.std()) / self._spread
-        return (best - self._reach) * self._zoom, factor, float(scores[best]), contrast
+        (down, across), sin = (best - self._reach) * self._zoom, math.radians(_TURNS[turn])
+        affine = np.array([[down, 0, -sin], [across, sin, 0]], np.float64)
+        return affine, factor, float(scores[turn, *best]), contrast
 
     def _landmarks(self, planes: np.ndarray, mask: np.ndarray, zoom: int) -> np.ndarray:
         """In each sixteenth of each cell, the pixels of steepest slope down and across."""
