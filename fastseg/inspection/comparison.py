@@ -26,6 +26,11 @@ def padded(planes: np.ndarray) -> np.ndarray:
     return np.pad(planes, [(0, 0)] * (planes.ndim - 1) + [(0, PAD)])
 
 
+def in_units(image: np.ndarray) -> np.ndarray:
+    """An (H, W, channels) image as int16 planes that count UNITs."""
+    return image.transpose(2, 0, 1).astype(np.int16, order="C") * UNIT
+
+
 class Residual:
     """Differences in UNITs, inside the margins of zeros that the shape sums need."""
 

@@ -34,7 +34,7 @@ def fit_part_inspector(
 
     The first image sets the layout and the coordinates of `mask`; the others show what may vary.
     The objects are found by themselves unless `object_classes` names their labels, in `segmenter`
-    or else in `fit_segmenter(goods)`. `inspector.draw(goods[0])` shows what was learnt.
+    or else in `fit_segmenter(goods[0])`. `inspector.draw(goods[0])` shows what was learnt.
     """
     frames = teaching_frames(goods)
     first = frames[0]

@@ -104,10 +104,10 @@ class PartInspector(Model, kind="part-inspector"):
             )
         placement, exposure = exam.placement, exam.exposure
         ratios = exam.rescale(self.sizes, self.lengths)
-        strains = self._strains(exam, ratios, exposure)
+        strains = self._strains(exam, ratios)
         defects, measurements, score = [], [], 0.0
         for k in range(self.n_objects):
-            severity, defect = self._judge(k, frame, exam, ratios[k], strains[k], exposure)
+            severity, defect = self._judge(k, frame, exam, ratios[k], strains[k])
             score = max(score, severity)
             defects += [defect] if defect else []
             if ratios[k] >= _MISSING_BELOW:
@@ -119,12 +119,12 @@ class PartInspector(Model, kind="part-inspector"):
             score, defects, faults, pose=self._pose(placement), objects=tuple(measurements)
         )
 
-    def _strains(self, exam: Examination, ratios: np.ndarray, exposure: float) -> np.ndarray:
+    def _strains(self, exam: Examination, ratios: np.ndarray) -> np.ndarray:
         """Each object's size and overall colour, as multiples of their limits."""
         # Glare adds to a size, so growth counts only as far as it is in the object's own colour.
         growth = np.maximum(np.minimum(ratios - 1, exam.spills) / 2, exam.spills / 4)
         size = np.maximum(1 - ratios, growth) / self.size_limit
-        expected = self._finder.colours_at(exposure)[1:] + 1
+        expected = self._finder.colours_at(exam.exposure)[1:] + 1
         shade = (exam.colours.sum(axis=2, keepdims=True) + 1) / expected.sum(axis=1, keepdims=True)
         hue = np.abs(exam.colours - shade * expected).max(axis=2)
         off = np.maximum(
@@ -137,24 +137,17 @@ class PartInspector(Model, kind="part-inspector"):
         return np.column_stack([size, colour.max(axis=1)]) * self.sensitivity
 
     def _judge(
-        self,
-        k: int,
-        frame: np.ndarray,
-        exam: Examination,
-        ratio: float,
-        strains: np.ndarray,
-        exposure: float,
+        self, k: int, frame: np.ndarray, exam: Examination, ratio: float, strains: np.ndarray
     ) -> tuple[float, Defect | None]:
         size, colour = map(float, strains)
         if ratio < _MISSING_BELOW:
             return size, self._whole(k, frame, exam, "missing", max(size, 2.0))
         smallest = self.smallest_blemish(k)
-        limits = self.colour_limits * (exposure / self.sensitivity)
+        limits = self.colour_limits * (exam.exposure / self.sensitivity)
         blemish = exam.blemish(k, limits, self.shares[k], smallest / 2)
         if blemish and blemish.at_rim and blemish.between < 0.5:
-            smallest = max(
-                smallest, _RIM_SHARE * float(self.sizes[k])
-            )  # no two outlines are quite alike
+            # No two outlines are quite alike.
+            smallest = max(smallest, _RIM_SHARE * float(self.sizes[k]))
         marked = (len(blemish.rows) / smallest) ** 0.5 if blemish else 0.0
         severity = max(size, colour, marked)
         if severity <= 1:
@@ -163,7 +156,7 @@ class PartInspector(Model, kind="part-inspector"):
             return severity, self._whole(
                 k, frame, exam, "damaged" if size >= colour else "stained", severity
             )
-        kind = self._blemish_kind(frame, blemish, exposure)
+        kind = self._blemish_kind(frame, blemish, exam.exposure)
         if kind == "damaged":
             return severity, self._whole(k, frame, exam, kind, severity)
         box, centroid = (
@@ -199,11 +192,10 @@ class PartInspector(Model, kind="part-inspector"):
     def _extras(self, frame: np.ndarray, placement: Placement, exposure: float) -> list[Defect]:
         """Stray blobs that are compact and of an object's colour, as glare is not."""
         blobs, step, extras = placement.blobs, self._layout.step, []
-        for k in placement.strays:
-            if not (
-                clear_of_border(blobs.table, blobs.shape)[k] and solidity(blobs.table)[k] > 0.8
-            ):
-                continue
+        if not len(placement.strays):
+            return []
+        compact = clear_of_border(blobs.table, blobs.shape) & (solidity(blobs.table) > 0.8)
+        for k in placement.strays[compact[placement.strays]]:
             rows, columns = (
                 n * step + step // 2 for n in blobs.pixels(np.arange(blobs.count) == k)[:2]
             )

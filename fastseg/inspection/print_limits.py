@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.areas.classifier import Area
-from fastseg.inspection.comparison import Residual
+from fastseg.inspection.comparison import Residual, in_units
 from fastseg.kernels.ring import RING
-from fastseg.kernels.warp import UNIT
 
 
 class Criterion(NamedTuple):
@@ -58,7 +57,7 @@ def _movement(golden: np.ndarray, reach: int, workers: int | None) -> tuple[np.n
     The second array is its mean change pixel by pixel, in which light and dark don't cancel.
     """
     height, width, channels = golden.shape
-    planes = golden.transpose(2, 0, 1).astype(np.int16, order="C") * UNIT
+    planes = in_units(golden)
     wider = np.pad(planes, ((0, 0), (reach, reach), (reach, reach)), mode="edge")
     residual, most = Residual(channels, height, width), np.zeros((4, height, width), np.float32)
     steepest = np.zeros_like(planes)

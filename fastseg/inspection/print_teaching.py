@@ -8,7 +8,7 @@ import numpy as np
 
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER, Area, AreaClassifier
 from fastseg.frames import as_mask, real_number, size_text, teaching_frames, whole_number
-from fastseg.inspection.comparison import Comparer, Residual
+from fastseg.inspection.comparison import Comparer, Residual, in_units
 from fastseg.inspection.print_limits import (
     CAUTIONS,
     CRITERIA,
@@ -96,7 +96,7 @@ class _Sheets:
 
     def __init__(self, frames: list[np.ndarray], judged: np.ndarray, workers: int | None) -> None:
         self._judged, self._workers, width = judged, workers, judged.shape[1]
-        first = frames[0].transpose(2, 0, 1).astype(np.int16, order="C") * UNIT
+        first = in_units(frames[0])
         self._planes, self._seen = {0: first}, {0: np.ones_like(judged)}
         comparer = Comparer(frames[0], judged) if len(frames) > 1 else None
         for number, frame in enumerate(frames[1:], start=1):
@@ -114,9 +114,8 @@ class _Sheets:
         sheets = list(self._planes.values())
         if len(sheets) < 3:
             return _image(sheets[0])
-        for end in range(
-            len(sheets) - 1, len(sheets) // 2 - 1, -1
-        ):  # sort half, plane against plane
+        # Sort the upper half, plane against plane.
+        for end in range(len(sheets) - 1, len(sheets) // 2 - 1, -1):
             for k in range(end):
                 sheets[k], sheets[k + 1] = (
                     np.minimum(sheets[k], sheets[k + 1]),
@@ -133,7 +132,7 @@ class _Sheets:
 
     def mean_square(self, golden: np.ndarray) -> np.ndarray:
         """The expected square of each shape, for a sheet that `golden` has not seen."""
-        squares = sum((self._shapes(number, golden) ** 2 for number in self._planes), np.float32(0))
+        squares = self._squares(golden)
         seen = np.maximum(sum(self._seen.values(), np.float32(0)), 2)
         return squares * (seen + 1) / (seen * (seen - 1))
 
@@ -142,7 +141,7 @@ class _Sheets:
 
         Return that caution, and the sheets that still fail, which are dropped.
         """
-        squares = sum((self._shapes(number, golden) ** 2 for number in self._planes), np.float32(0))
+        squares = self._squares(golden)
         for caution in range(len(CAUTIONS)):
             scores, places = [], []
             for number in self._planes:
@@ -166,9 +165,12 @@ class _Sheets:
             del self._planes[number], self._seen[number]
         return caution, flawed
 
+    def _squares(self, golden: np.ndarray) -> Any:
+        return sum((self._shapes(number, golden) ** 2 for number in self._planes), np.float32(0))
+
     def _shapes(self, number: int, golden: np.ndarray) -> np.ndarray:
         residual = Residual(*self._planes[number].shape)
-        difference = self._planes[number] - golden.transpose(2, 0, 1).astype(np.int16) * UNIT
+        difference = self._planes[number] - in_units(golden)
         np.multiply(difference, self._seen[number] & self._judged, out=residual.values)
         return residual.shapes(self._workers)
 
