@@ -102,6 +102,14 @@ def test_a_washer_is_an_object_but_glare_around_a_pocket_is_not():
     assert_allclose(fastseg.fit_part_inspector(pack).sizes, [rings[0].sum()] * 6, rtol=0.05)
 
 
+@needs_data
+def test_a_high_sensitivity_changes_nothing_that_is_learnt():
+    good = fastseg.read_image(DATA / "blister" / "capsules_intact.jpg")
+    keen, usual = (fastseg.fit_part_inspector(good, sensitivity=s) for s in (10, 1))
+    assert keen.sensitivity == 10
+    assert_allclose(keen.colour_limits, usual.colour_limits)
+
+
 def test_named_classes_masks_and_several_goods(pack, good_pack):
     segmenter, rng = fastseg.fit_segmenter(good_pack, 4), np.random.default_rng(0)
     assert (

@@ -95,7 +95,8 @@ def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector
         )
         limits = strict
     draft = dataclasses.replace(draft, colour_limits=limits)
-    if len((report := draft.inspect(frames[0])).defects) > 1:
+    report = dataclasses.replace(draft, sensitivity=1.0).inspect(frames[0])
+    if len(report.defects) > 1:
         raise ValueError(
             f"good image 0 fails its own inspection ({', '.join(report.reasons)}), so its objects"
             " were not found: give a mask, or name their object_classes"
