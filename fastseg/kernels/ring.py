@@ -4,7 +4,7 @@ Planes hold 8 × the grey level, so that the ring's mean is a whole number in 16
 out in the same eighths. docs/areas.md defines the wider scales and gives their reasons.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -70,8 +70,8 @@ def _discrepancy(ring: list[Vec]) -> Vec:
     return below + above
 
 
-def _edge(rings: list[list[Vec]]) -> Vec:
-    return _three_channels(total(map(_discrepancy, rings)), len(rings))
+def _edge(discrepancies: Sequence[Vec]) -> Vec:
+    return _three_channels(total(discrepancies), len(discrepancies))
 
 
 class _Variance:
@@ -82,41 +82,42 @@ class _Variance:
     """
 
     def __init__(self, step: Step, planes: list[Rolling], reach: int) -> None:
-        squares = step.rows(3, np.int32, reach)
-        self._squares = [squares(age) for age in range(3)]
-        self._columns, self._excess = (step.rows(1, np.int32, reach)(0) for _ in range(2))
+        squares = step.rows(2, np.int32, reach)
+        self._oldest, self._middle = squares(0), squares(1)
+        self._columns, self._own = (step.rows(1, np.int32, reach)(0) for _ in range(2))
         self._windows = [_window(plane, 1) for plane in planes]
         self._start, self._stop = index(-reach), step.width + reach + 1
 
-    def gather(self) -> Iterator[tuple[Span, list[list[Vec]]]]:
-        """The first sweep. It yields each channel's ring, for others to use while it is loaded."""
+    def gather(self) -> Iterator[tuple[Span, Vec]]:
+        """The first sweep. It yields the paper's 8e, which costs least while the ring is loaded."""
         self._add_column(Span(self._start - LANES, LANES))
         for x in sweep(self._start, self._stop, LANES):
-            rings = [_ring(window, x) for window in self._windows]
-            means = sum_of_squares([_mean(ring) for ring in rings])
-            self._excess[x] = self._add_column(x) + means
-            yield x, rings
+            # One channel at a time: three rings don't fit the registers.
+            rings = (_ring(window, x) for window in self._windows)
+            means, ranges = zip(*((_mean(ring), _discrepancy(ring)) for ring in rings), strict=True)
+            self._own[x] = self._add_column(x) - sum_of_squares(means)
+            yield x, _edge(ranges)
 
     def __getitem__(self, x: Span) -> Vec:
-        spread = total(self._columns[x + dx] for dx in (-1, 0, 1)) - self._excess[x]
+        spread = self._columns[x - 1] + self._own[x] + self._columns[x + 1]
         return _three_channels(spread, len(self._windows))
 
     def _add_column(self, x: Span) -> Vec:
-        """Sum the squares down three rows, and return the middle one, which is not in the ring."""
-        newest, middle, oldest = self._squares
-        square, centre = sum_of_squares([window[1][x] for window in self._windows]) >> 3, middle[x]
-        newest[x], self._columns[x] = square, square + centre + oldest[x]
-        return centre
+        """Sum the squares down three rows. Return the sum without the ring's own centre."""
+        square = sum_of_squares([window[1][x] for window in self._windows]) >> 3
+        ends = square + self._oldest[x]
+        self._oldest[x], self._columns[x] = square, ends + self._middle[x]
+        return ends
 
 
 def _paper_features(step: Step, channels: int) -> Features:
     variance = _Variance(step, step.unpack(channels, 3, np.int16, shift=3), 0)
     edges = step.rows(1, np.int16)(0)
-    for x, rings in variance.gather():
+    for x, edge in variance.gather():
         step.prefetch(x, channels)
-        edges[x] = _edge(rings)
+        edges[x] = edge
     with when(step.complete):
-        for x in step.columns(LANES):
+        for x in step.columns(lanes_of(np.float32)):
             yield x, variance[x].to(np.float32), edges[x].to(np.float32)
 
 
@@ -134,7 +135,7 @@ def _wide_features(step: Step, channels: int, scale: int) -> Features:
     windows = [_window(plane, radius) for plane in smooth]
     for x in step.columns(LANES, busy_reach):
         step.prefetch(x, channels)
-        newest[x] = edge = _edge([_ring(window, x, radius) for window in windows])
+        newest[x] = edge = _edge([_discrepancy(_ring(rows, x, radius)) for rows in windows])
         gained, lost = (minimum(value >> 3, BUSY_CAP) for value in (edge, oldest[x]))
         busy[x] += (gained - lost).to(np.uint16)
 

@@ -35,8 +35,9 @@ def label(v: Vec, e: Vec, ramps: Ramps) -> Vec:
     """
     (v1, v2), (v3, v4), (e1, e2) = ramps
     a_width, b_width, h_width = v2 - v1, v4 - v3, e2 - e1
-    a, b, not_b, h, not_h = v - v1, v - v3, v4 - v, e - e1, e2 - e
+    a, h, not_h = v - v1, e - e1, e2 - e
+    one_plus_b, one_plus_not_b = v - (v3 - b_width), (v4 + b_width) - v
     varied = a * (h_width + minimum(maximum(h, not_h), h_width)) > a_width * h_width
-    textured = not_h * (b_width + minimum(maximum(b, not_b), b_width)) > h_width * b_width
-    texture = where(b > not_b, constant(4, np.uint8), 3)
+    textured = not_h * minimum(maximum(one_plus_b, one_plus_not_b), 2 * b_width) > h_width * b_width
+    texture = where(one_plus_b > one_plus_not_b, constant(4, np.uint8), 3)
     return where(varied, where(textured, texture, 2), 1)
