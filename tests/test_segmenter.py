@@ -62,6 +62,19 @@ def test_any_centres_fit_the_integer_scores(classes, channels):
     assert_allclose(chosen[..., 0], distances.min(axis=2), rtol=5e-3, atol=0.5)
 
 
+@pytest.mark.parametrize("weight", [0, 0.25, 1, 100])
+def test_grey_labels_are_right_at_every_level_and_rise(weight):
+    level, peak = (x.ravel() for x in np.triu_indices(256))
+    image = np.tile(level.repeat(3).astype(np.uint8), (3, 1))
+    image[0, 1::3] = peak
+    centres = np.random.default_rng(1).uniform(0, 255, (30, 2))
+    model = fastseg.Segmenter(centres, dmgl_weight=weight)
+    distances = (level[:, None] - centres[:, 0]) ** 2
+    distances += (weight * ((peak - level)[:, None] - centres[:, 1])) ** 2
+    chosen = distances[np.arange(len(level)), model.predict(image)[1, 1::3] - 1]
+    assert_allclose(chosen, distances.min(axis=1), atol=1 + weight**2)
+
+
 def test_synth1_comes_out_exactly_for_every_seed():
     sample = levels.synth1()
     for seed in range(20):

@@ -229,6 +229,15 @@ def interleave(vectors: Sequence[Vec]) -> Vec:
     return joined(vectors).pick(k * lanes + i for i in range(lanes) for k in range(len(vectors)))
 
 
+def look_up(table: Sequence[Vec], places: Vec) -> Vec:
+    """The bytes at `places` in a table of three or four registers. It needs PERMUTES_BYTES."""
+    low, high = (
+        call("llvm.x86.avx512.vpermi2var.qi.512", a.value.type, a.value, places.value, b.value)
+        for a, b in ((table[0], table[1]), (table[2], table[-1]))
+    )
+    return where(places < 128, Vec(low, np.uint8), Vec(high, np.uint8))
+
+
 def pair_products(a: Vec, b: Vec) -> Vec:
     """a·b for int16 vectors, with neighbouring lanes added, in int32."""
     if _PAIR_INSTRUCTION is None:

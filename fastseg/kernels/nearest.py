@@ -2,19 +2,23 @@
 
 Less the part that is the same for every centre, a squared distance is linear in the features. For
 whole grey levels it is scaled into integers whose low bits hold the label, so that each centre
-costs a paired multiplication and a minimum.
+costs a paired multiplication and a minimum. A processor that permutes bytes looks the same answers
+up for grey.
 """
 
 import functools
 import operator
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from fastseg.jit.tracing import Memory, Span, Variable, count, index, when
+from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of, when
 from fastseg.jit.vectors import (
+    PERMUTES_BYTES,
     Vec,
     constant,
+    look_up,
     maximum,
     minimum,
     multiply_add,
@@ -22,8 +26,11 @@ from fastseg.jit.vectors import (
     total,
     where,
 )
+from fastseg.kernels.rows import Step
 
-USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _FIRST_RECORD = range(6)
+USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _FIRST_RECORD = range(
+    7
+)
 # A centre's record. Each pair of constants is for pixels judged without DMGL, and with it.
 _RECORD = np.dtype(
     [
@@ -65,27 +72,70 @@ def settings_for(
     constants = constants * scale + np.column_stack([drift[:, :-1].sum(axis=1), drift.sum(axis=1)])
     records["whole_factors"][:, :dims] = whole * spare
     records["whole_constants"] = np.rint(constants) * 2**bits + np.arange(1, classes + 1)[:, None]
-    head = np.array(
-        [median, classes, min(detail_limit, 255), min(reject_distance, 255), bits], "f4"
-    )
-    return np.concatenate([head, records.view(np.float32)])
+    tables = _grey_tables(records, 2 ** min(bits, 7)) if dims == 2 else np.zeros((0, 256), np.uint8)
+    limits = min(detail_limit, 255), min(reject_distance, 255)
+    head = np.array([median, classes, *limits, bits, len(tables) // 2], np.float32)
+    return np.concatenate([head, records.view(np.float32), tables.ravel().view(np.float32)])
+
+
+def _grey_tables(records: np.ndarray, unit: int) -> np.ndarray:
+    """The integer scores' verdicts, as tables by grey level.
+
+    First come the labels for detail and for no DMGL. Each further pair holds a DMGL, and the label
+    above it. A score is linear in DMGL, so the next label is that of the first line to cross.
+    """
+    levels = np.arange(256)
+    by_level, slopes = records["whole_factors"][:, :2].T.astype(np.int64) * unit
+    plain, scores = records["whole_constants"].T[..., None] + by_level[:, None] * levels
+    best = scores.argmin(axis=0)
+    tables = [plain.argmin(axis=0) + 1, best + 1]
+    while True:
+        closing = slopes[best] - slopes[:, None]
+        crossings = np.where(closing > 0, (scores - scores[best, levels]) // closing.clip(1), 255)
+        last = crossings.min(axis=0).clip(max=255)
+        if (last >= 255 - levels).all():  # no window's maximum passes 255
+            return np.array(tables, np.uint8)
+        best = (scores + slopes[:, None] * (last + 1)).argmin(axis=0)
+        tables += [last, best + 1]
 
 
 class Labeller:
-    """Reads the settings once for a whole row."""
+    """Labels a row in a sweep of its own: fused with the features, each step waits for the last."""
 
-    def __init__(self, settings: Memory) -> None:
-        self._settings, self._classes = settings, settings[_CLASSES].to(np.int64)
-        self._detail_limit, self._reject = settings[_DETAIL_LIMIT], settings[_REJECT_DISTANCE]
-        self._bits = settings[_LABEL_BITS].to(np.int32)
+    def __init__(self, step: Step, settings: Memory, channels: int, dtype: str) -> None:
+        self._step, self._settings = step, settings
+        self._gaps, self._dmgl, *self._levels = (
+            step.rows(1, dtype)(0) for _ in range(channels + 2)
+        )
+        self._classes, self._bits = (
+            settings[_CLASSES].to(np.int64),
+            settings[_LABEL_BITS].to(np.int32),
+        )
+        self._detail_limit = settings[_DETAIL_LIMIT].to(dtype)
+        self._reject = settings[_REJECT_DISTANCE]
+        self._pieces = settings[_PIECES].to(np.int64)
 
-    def label(self, own: list[Vec], mgl: list[Vec], dmgl: Vec) -> Vec:
-        """The nearest centre's class. Detail that the window smoothed goes by its own level."""
+    def keep(self, x: Span, own: list[Vec], mgl: list[Vec], dmgl: Vec) -> None:
+        """Note the features at `x`. Detail that the window smoothed goes by its own level."""
         pairs = list(zip(own, mgl, strict=True))
         gap = functools.reduce(maximum, (maximum(a, b) - minimum(a, b) for a, b in pairs))
-        detail = gap > self._detail_limit.to(gap.dtype)
-        levels = [where(detail, a, b) for a, b in pairs]
-        search = self._by_floats if gap.dtype.kind == "f" else self._by_integers
+        self._gaps[x], self._dmgl[x] = gap, dmgl
+        for row, (a, b) in zip(self._levels, pairs, strict=True):
+            row[x] = where(gap > self._detail_limit, a, b)
+
+    def labels(self) -> Iterator[tuple[Span, Vec]]:
+        """The nearest centre's class, along the row."""
+        with when(self._step.complete):
+            for x in self._step.columns(lanes_of(np.uint8)):
+                self._step.prefetch(x, len(self._levels))
+                yield x, self._label([row[x] for row in self._levels], self._dmgl[x], self._gaps[x])
+
+    def _label(self, levels: list[Vec], dmgl: Vec, gap: Vec) -> Vec:
+        detail = gap > self._detail_limit
+        if gap.dtype.kind == "f":
+            search = self._by_floats
+        else:
+            search = self._by_tables if len(levels) == 1 and PERMUTES_BYTES else self._by_integers
         best = Variable(search([*levels, where(detail, 0, dmgl)], detail))
         with when(self._reject >= 0):
             least = Variable(constant(np.inf, np.float32).spread(gap.lanes))
@@ -94,7 +144,20 @@ class Labeller:
                 least.value = minimum(total(x * x for x in gaps), least.value)
             # An outline blends two classes, so it may lie further off by the contrast around it.
             allowed = maximum(dmgl, gap).to(np.float32) + self._reject
-            best.value = where(least.value > allowed * allowed * len(own), 0, best.value)
+            best.value = where(least.value > allowed * allowed * len(levels), 0, best.value)
+        return best.value
+
+    def _by_tables(self, features: list[Vec], detail: Vec) -> Vec:
+        level, dmgl = features
+        start = 4 * _FIRST_RECORD + self._classes * _RECORD.itemsize
+
+        def entry(table: Any) -> Vec:
+            row = self._settings.flat(np.uint8, 256, start + 256 * table)
+            return look_up([row[Span(index(k), 64)] for k in range(0, 256, 64)], level)
+
+        best = Variable(where(detail, entry(0), entry(1)))
+        for table in count(2, 2 * self._pieces, 2):
+            best.value = where(dmgl > entry(table), entry(table + 1), best.value)
         return best.value
 
     def _records(self, *names: str) -> Iterator[tuple[Vec, list[Memory]]]:

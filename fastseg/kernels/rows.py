@@ -22,7 +22,16 @@ from fastseg.jit.tracing import (
     traced,
     when,
 )
-from fastseg.jit.vectors import PERMUTES_BYTES, Vec, clip, maximum, minimum, where
+from fastseg.jit.vectors import (
+    PERMUTES_BYTES,
+    Vec,
+    clip,
+    constant,
+    look_up,
+    maximum,
+    minimum,
+    where,
+)
 
 _LINE = 64  # bytes in a cache line, and pixels in the widest vector
 _PUSHED, _HALO = range(2)  # the scratch memory's header
@@ -37,8 +46,11 @@ def _split_pixels(flat: Memory, x: Span, pixel_bytes: int, dtype: np.dtype) -> l
     """One vector for each byte of the packed pixels at `x`."""
     start, size = x.start * pixel_bytes, x.lanes * pixel_bytes
     places = [range(channel, size, pixel_bytes) for channel in range(pixel_bytes)]
-    if not (PERMUTES_BYTES and dtype.itemsize == 2 and pixel_bytes > 1):
+    if not PERMUTES_BYTES or pixel_bytes == 1:
         return [flat[Span(start, size)].pick(place).to(dtype) for place in places]
+    if dtype.itemsize == 1:
+        registers = [flat[Span(start + offset, _LINE)] for offset in range(0, size, _LINE)]
+        return [look_up(registers, constant(place, dtype)) for place in places]
     # Two overlapping registers hold all the pixels, and one permute both splits and widens.
     low, high = (flat[Span(start + offset, _LINE)] for offset in (0, size - _LINE))
     orders = [[i if i < _LINE else i + 2 * _LINE - size for i in place] for place in places]

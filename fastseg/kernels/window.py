@@ -50,7 +50,6 @@ def _median_3x3(step: Step, channels: int, settings: Memory) -> Iterator[Window]
     planes = [[plane(age) for age in range(3)] for plane in step.unpack(channels, 3, np.uint8)]
     with when(step.complete):
         for x in step.columns(LANES):
-            step.prefetch(x, channels)
             window = Window(x, [], [], [])
             for rows in planes:
                 triples = (_sorted(row[x - 1], row[x], row[x + 1]) for row in rows)
@@ -102,7 +101,6 @@ def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]
                 levels = ((plane(halo - dy)[x],) * 2 for dy in _offsets(halo))
                 sums[x], peaks[x] = _sum_and_peak(levels, np.uint16)
         for x in step.columns(LANES):
-            step.prefetch(x, channels)
             window = Window(x, [], [], [])
             for plane, (sums, peaks) in zip(planes, columns, strict=True):
                 pairs = ((sums[x + dx], peaks[x + dx]) for dx in _offsets(halo))
@@ -119,26 +117,31 @@ def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]
 
 def _build(result: str, channels: int, shape: str) -> RowKernel:
     windows = _median_3x3 if shape == "median_3" else _any_window
+    feature_type = "uint8" if shape == "median_3" else "float32"
 
     def segment_row(step: Step, settings: Memory) -> Iterator[tuple[Span, Vec]]:
-        labeller = nearest.Labeller(settings) if result == "labels" else None
+        if result == "labels":
+            labeller = nearest.Labeller(step, settings, channels, feature_type)
+            for window in windows(step, channels, settings):
+                labeller.keep(window.x, window.own, window.level, window.dmgl)
+            yield from labeller.labels()
+            return
         for window in windows(step, channels, settings):
-            if labeller:
-                yield window.x, labeller.label(window.own, window.level, window.dmgl)
-            elif result == "points":
+            step.prefetch(window.x, channels)
+            if result == "points":
                 yield window.x, interleave([*window.level, window.dmgl])
-            else:
-                # LLVM shuffles well only by powers of two, and a register of each at a time.
-                features = (*window.level, *window.rises, *window.level)[:depth]
-                lanes = lanes_of(np.float32)
-                for start in range(0, LANES, lanes):
-                    parts = (feature.pick(range(start, start + lanes)) for feature in features)
-                    yield window.x + start, interleave([part.to(np.float32) for part in parts])
+                continue
+            # LLVM shuffles well only by powers of two, and a register of each at a time.
+            features = (*window.level, *window.rises, *window.level)[:depth]
+            lanes = lanes_of(np.float32)
+            for start in range(0, LANES, lanes):
+                parts = (feature.pick(range(start, start + lanes)) for feature in features)
+                yield window.x + start, interleave([part.to(np.float32) for part in parts])
 
     name, halo = f"window_{result}_{channels}_channel_{shape}", None if shape == "any" else 1
     dtype, depth = {
         "labels": ("uint8", 1),
-        "points": ("uint8" if shape == "median_3" else "float32", channels + 1),
+        "points": (feature_type, channels + 1),
         "features": ("float32", 2 if channels == 1 else 8),
     }[result]
     return RowKernel(name, segment_row, halo, dtype, depth)
