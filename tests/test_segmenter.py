@@ -75,6 +75,17 @@ def test_grey_labels_are_right_at_every_level_and_rise(weight):
     assert_allclose(chosen, distances.min(axis=1), atol=1 + weight**2)
 
 
+def test_many_colours_settle_on_their_class_means():
+    image = noise(400, 400, 3)
+    model = fastseg.fit_segmenter(image, 6, weighted=False)
+    distances = oracles.class_distances(image, model)
+    assert model.sse == pytest.approx(distances.min(axis=2).sum(), rel=1e-9)
+    mgl, dmgl = oracles.window_features(image, 3, "median")
+    points = np.dstack([mgl, dmgl.max(axis=2)])
+    means = [points[distances.argmin(axis=2) == k].mean(axis=0) for k in range(6)]
+    assert_allclose(model.centers, means, atol=0.2)
+
+
 def test_synth1_comes_out_exactly_for_every_seed():
     sample = levels.synth1()
     for seed in range(20):

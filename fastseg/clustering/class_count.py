@@ -20,10 +20,10 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, tally: Tally) -> "Spread":
-        *channels, dmgl = np.ascontiguousarray(tally.points.T)
-        levels = max(float(channel.max()) - float(channel.min()) for channel in channels)
-        steps = 1 if dmgl.dtype == np.uint8 else 16
-        running = np.bincount((dmgl * steps).astype(np.uint16), tally.counts).cumsum()
+        levels = max(float(mgl.max()) - float(mgl.min()) for mgl in tally.points.T[:-1])
+        starts, dmgl = tally.dmgl_runs()
+        steps, counts = 1 if dmgl.dtype == np.uint8 else 16, np.add.reduceat(tally.counts, starts)
+        running = np.bincount((dmgl * steps).astype(np.uint16), counts).cumsum()
         median = float(np.searchsorted(running, running[-1] / 2)) / steps
         return cls(levels, median / 2 + levels / 256)
 
@@ -34,13 +34,13 @@ def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, floa
     Groups are merged two at a time, always for the best score. K-means' own classes won't do, as
     it splits a large, unevenly lit class before it parts two small ones.
     """
-    dmgl = tally.points[:, -1].astype(np.float32)
-    flatness = np.exp(-0.5 * np.minimum(dmgl / max(spread.noise, 1e-3), 10) ** 2)
-    weights = tally.counts * flatness
-    levels = tally.points.T[:-1]
-    axes = _GREY_AND_HUE if len(levels) == 3 else np.ones((1, 1))
+    starts, dmgl = tally.dmgl_runs()
+    flatness = np.exp(-0.5 * np.minimum(np.float32(dmgl) / max(spread.noise, 1e-3), 10) ** 2)
+    weights = tally.counts * flatness.repeat(np.diff(starts, append=len(tally.counts)))
     wanted = max(_FIRST_GROUPS, 2 * most)
-    cells = Cells(Points(axes @ levels, weights / weights.sum()), wanted)
+    levels = Points(tally.points.T[:-1], weights).thinned(wanted)[-1]
+    axes = _GREY_AND_HUE if levels.dims == 3 else np.ones((1, 1))
+    cells = Cells(Points(axes @ levels.coordinates, levels.weights / levels.weights.sum()), wanted)
     groups = cells.refine(wanted)
     share, mean, error = groups.weights, groups.coordinates.T, cells.errors.copy()
     floor = max(spread.levels / 48, 1) ** 2

@@ -88,7 +88,10 @@ def evolve(
     history += fine.evolve(np.full(size, JITTER), patience, generations)
 
     large = points.size > 100_000  # then no single point matters, nor the last millionths
-    result = points.descend(fine.members[0], tolerance=3e-6 * large, single=not large)
+    centres = fine.members[0]
+    for merged in cells.versions[1:2]:  # most steps are taken here, where they cost little
+        centres = merged.descend(centres, tolerance=3e-7).centres
+    result = points.descend(centres, tolerance=3e-6 * large, single=not large)
     # Labelling whole cells can only overstate an error, bar the thinning of very large sets.
     history = np.maximum(np.minimum.accumulate(history), result.errors[-1]).tolist()
     return result._replace(errors=np.array([*history, result.errors[-1]]))

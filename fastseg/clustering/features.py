@@ -13,7 +13,8 @@ from fastseg.frames import (
     one_of,
     whole_number,
 )
-from fastseg.kernels.window import count_keys, window_kernel
+from fastseg.kernels.tally import count_keys, count_sorted_keys
+from fastseg.kernels.window import window_kernel
 
 MAX_WINDOW = 101
 _KEYS = {
@@ -53,6 +54,12 @@ class Tally(NamedTuple):
     points: np.ndarray
     counts: np.ndarray
 
+    def dmgl_runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each run of points with one DMGL starts, and that DMGL. Bytes make few runs."""
+        dmgl = self.points[:, -1]
+        starts = np.append(0, np.flatnonzero(dmgl[1:] != dmgl[:-1]) + 1)
+        return starts, dmgl[starts]
+
 
 def window_features(
     image: Any, *, window: int = 3, statistic: str = "mean", workers: int | None = None
@@ -77,21 +84,25 @@ def tally(image: Any, mask: Any, window: Window, workers: int | None) -> Tally:
 
 
 def _keys(points: np.ndarray) -> np.ndarray:
-    return points.view(_KEYS[points.shape[-1] * points.itemsize])[..., 0]
+    return np.ascontiguousarray(points).view(_KEYS[points.shape[-1] * points.itemsize])[..., 0]
 
 
 def _points(keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    return keys[:, None].view(dtype)
+    return np.asfortranarray(keys[:, None].view(dtype))  # NumPy is quickest along columns
 
 
 def _count(features: np.ndarray, mask: Any) -> Tally:
-    keys = _keys(np.ascontiguousarray(features))
+    keys = _keys(features)
     keys = keys.ravel() if mask is None else keys[as_mask(mask, keys.shape)]
     if keys.dtype == np.uint16:
         counts = np.zeros(2**16, np.int64)
         count_keys(keys, counts)
         distinct = np.flatnonzero(counts > 0).astype(np.uint16)
         return Tally(_points(distinct, features.dtype), counts[distinct])
+    if keys.dtype == np.uint32 and len(keys):
+        keys, counts = np.sort(keys), np.empty(len(keys), np.int64)
+        used = count_sorted_keys(keys, counts)
+        return Tally(_points(keys[:used], features.dtype), counts[:used])
     distinct, counts = np.unique(keys, return_counts=True)
     return Tally(_points(distinct, features.dtype), counts)
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.kernels import kmeans
-from fastseg.kernels.cells import merge_on_grid, split_cells
+from fastseg.kernels.cells import GRID_AXES, merge_on_grid, split_cells
 
-_GRID_FROM, _GRID_BOXES = 50_000, 2**17  # larger sets are thinned on a grid before being split
+_GRID_FROM = 50_000  # larger sets are thinned on a grid
+_GRID_BOXES = 2**20, 2**17
 
 
 class Descent(NamedTuple):
@@ -33,6 +34,31 @@ class Points:
         np.multiply(coordinates, np.reshape(scales, (-1, 1)), out=self.coordinates)
         self.padded[0][:, self.size :] = self.coordinates[:, :1]
         self.weights[:] = weights
+        # Bytes are eight times quicker to scan for their range.
+        self._scanned = (
+            (coordinates, scales) if coordinates.itemsize == 1 else (self.coordinates, 1)
+        )
+
+    def thinned(self, least: int) -> list["Points"]:
+        """The points, then a large set's merges on ever coarser grids while `least` are left."""
+        versions = [self]
+        if self.size > _GRID_FROM and self.dims <= GRID_AXES:
+            for boxes in _GRID_BOXES:
+                versions.append(versions[-1]._merged(boxes))
+        return [self, *(version for version in versions[1:] if version.size >= least)]
+
+    def _merged(self, most_boxes: int) -> "Points":
+        source, scales = self._scanned
+        low, high = (end(source, axis=1) * np.float64(scales) for end in (np.min, np.max))
+        extent = high - low
+        sides = max(extent.max(), 1e-300) * np.geomspace(1e-5, 1, 120)
+        boxes = np.floor(extent * (1 / sides[:, None])) + 1
+        finest = np.argmax(boxes.prod(axis=1) <= most_boxes)
+        steps = np.cumprod([1, *boxes[finest]])
+        sums = np.zeros((min(int(steps[-1]), self.size), GRID_AXES + 1))
+        used = merge_on_grid(*self.padded, low, steps, sides[finest], sums)
+        weights = sums[:used, -1]
+        return Points(sums[:used, : self.dims].T / weights, weights)
 
     def descend(
         self, centres: np.ndarray, steps: int = 1000, tolerance: float = 0, single: bool = False
@@ -48,7 +74,8 @@ class Cells:
     """Ever finer summaries of a point set, made by halving the cells of largest squared error."""
 
     def __init__(self, points: Points, most: int) -> None:
-        self._rows = _thinned(points, most)
+        self.versions = points.thinned(most)
+        self._rows = np.column_stack([*self.versions[-1].coordinates, self.versions[-1].weights])
         most = min(most, len(self._rows))
         self._ranges, self._cells = np.empty((most, 2), np.int64), np.empty((most, points.dims + 1))
         self._spreads, self._count = np.empty((most, points.dims)), 0
@@ -64,20 +91,3 @@ class Cells:
     def errors(self) -> np.ndarray:
         """The squared error within each cell, along each axis."""
         return self._spreads[: self._count]
-
-
-def _thinned(points: Points, most: int) -> np.ndarray:
-    """The points as rows with their weights, merged on a fine grid if that leaves enough."""
-    if points.size > _GRID_FROM and points.dims <= 4:
-        low = points.coordinates.min(axis=1)
-        extent = points.coordinates.max(axis=1) - low
-        sides = max(extent.max(), 1e-300) * np.geomspace(1e-5, 1, 120)
-        boxes = np.floor(extent * (1 / sides[:, None])) + 1
-        finest = np.argmax(boxes.prod(axis=1) <= _GRID_BOXES)
-        steps = np.cumprod([1, *boxes[finest]]).astype(np.int64)
-        rows = np.zeros((steps[-1], points.dims + 1))
-        used = merge_on_grid(points.padded[0], points.weights, low, steps, sides[finest], rows)
-        if used >= most:
-            rows[:used, :-1] /= rows[:used, -1:]
-            return rows[:used]
-    return np.column_stack([*points.coordinates, points.weights])

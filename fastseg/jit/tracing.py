@@ -198,7 +198,17 @@ def count(start: Any, stop: Any, step: Any = 1) -> Iterator[Vec]:
 def true_lanes(condition: Vec) -> Iterator[Vec]:
     """A run-time loop over the numbers of the lanes in which a comparison holds."""
     for bits in _loop(Variable(condition.bits()), lambda b: b != 0, lambda b: b & b - 1):
-        yield Vec(Trace.builder.cttz(bits.value, cgutils.true_bit), np.int64)
+        yield _lowest(bits)
+
+
+def until_clear(flags: Variable) -> Iterator[Vec]:
+    """A run-time loop that yields the first true lane, until its body has cleared them all."""
+    for left in _loop(flags, lambda lanes: lanes.bits() != 0, lambda _: flags.value):
+        yield _lowest(left.bits())
+
+
+def _lowest(bits: Vec) -> Vec:
+    return Vec(Trace.builder.cttz(bits.value, cgutils.true_bit), np.int64)
 
 
 def sweep(start: Any, stop: Any, lanes: int) -> Iterator[Span]:

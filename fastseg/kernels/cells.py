@@ -8,6 +8,11 @@ from typing import Any
 import numpy as np
 
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
+from fastseg.jit.tracing import Memory, Span, Variable, index, lanes_of, sweep, traced, when
+from fastseg.jit.vectors import Vec, interleave, minimum, total, where
+from fastseg.kernels.kmeans import POINTS
+
+GRID_AXES = 4
 
 
 @helper
@@ -77,26 +82,47 @@ def split_cells(rows: Any, ranges: Any, cells: Any, spreads: Any, count: int, wa
     return count
 
 
-@kernel(
-    reads("float64", 2),
-    reads("float64"),
-    reads("float64"),
-    reads("int64"),
-    FLOAT,
-    writes("float64", 2),
-)
-def merge_on_grid(points: Any, weights: Any, low: Any, steps: Any, side: float, rows: Any) -> int:
-    """Sum the (N, M) points that share a box of a grid into zeroed `rows`, and return how many."""
-    dims, used = len(points), 0
-    slots = np.zeros(steps[dims], np.int32)
-    for i in range(len(weights)):
-        box = 0
-        for axis in range(dims):
-            box += int((points[axis, i] - low[axis]) * (1 / side)) * steps[axis]
-        if slots[box] == 0:
-            slots[box] = used = used + 1
-        row = np.uint64(slots[box] - 1)
-        for axis in range(dims):
-            rows[row, axis] += weights[i] * points[axis, i]
-        rows[row, dims] += weights[i]
-    return used
+@traced(INT)
+def _merge_on_grid(
+    points: Memory,
+    weights: Memory,
+    low: Memory,
+    steps: Memory,
+    side: Vec,
+    slots: Memory,
+    sums: Memory,
+) -> Vec:
+    dims, lanes, used = points.shape[0], lanes_of(np.float64), Variable(index(0))
+    # The last axis stands in for any that the points lack, so that the loops have fixed lengths.
+    axes = [minimum(index(axis), dims - 1) for axis in range(GRID_AXES)]
+    grid = [
+        (points[a], low[a], where(a == k, steps[a], 0).to(np.int32)) for k, a in enumerate(axes)
+    ]
+    for x in sweep(0, weights.shape[0], lanes):
+        boxes = total(
+            ((row[x] - start) * (1 / side)).to(np.int32) * step for row, start, step in grid
+        )
+        weight = weights[x]
+        moments = interleave([row[x] * weight for row, *_ in grid])
+        for lane in range(lanes):
+            box = boxes.lane(lane)
+            with when(slots[box] == 0):
+                used.value += 1
+                slots[box] = used.value.to(np.int32)
+            box_sums = sums[slots[box] - 1]
+            box_sums[Span(index(0), GRID_AXES)] += moments.pick(
+                range(lane * GRID_AXES, (lane + 1) * GRID_AXES)
+            )
+            box_sums[GRID_AXES] += weight.lane(lane)
+    return used.value
+
+
+@kernel(*POINTS, reads("float64"), reads("float64"), FLOAT, writes("float64", 2))
+def merge_on_grid(points: Any, weights: Any, low: Any, steps: Any, side: float, sums: Any) -> int:
+    """Sum the padded (N, M) points that share a box of a grid, and return how many boxes are used.
+
+    Zeroed `sums` has a row for each box: GRID_AXES weighted coordinates, then the weight.
+    """
+    return _merge_on_grid(
+        points, weights, low, steps, side, np.zeros(int(steps[-1]), np.int32), sums
+    )

@@ -19,6 +19,7 @@ from fastseg.jit.tracing import (
     sweep,
     traced,
     true_lanes,
+    until_clear,
     when,
 )
 from fastseg.jit.vectors import Vec, constant, maximum, minimum, multiply_add, where
@@ -27,7 +28,7 @@ from fastseg.kernels.chance import below, normal, uniform, weighted
 BLOCK = 4 * lanes_of(np.float64)
 FRESH, MOVE, JITTER, KEEP = range(4)  # how a child comes from its parent
 NEAREST, SECOND = range(2)  # the rows of `gaps`: squared distances to the two closest centres
-_POINTS = reads("float64", 2), reads("float64")
+POINTS = reads("float64", 2), reads("float64")
 
 
 def _block(value: float) -> Vec:
@@ -44,8 +45,8 @@ def _squared_distance(points: Memory, x: Span, centre: Memory) -> Vec:
 
 def _transfer(points: Memory, weights: Memory, sums: Memory, i: Vec, old: Vec, new: Vec) -> None:
     dims = points.shape[0]
-    for label, sign in ((old, -1.0), (new, 1.0)):
-        with when((label >= 0) & (weights[i] > 0)):
+    with when(weights[i] > 0):
+        for label, sign in ((old, -1.0), (new, 1.0)):
             weight = weights[i] * sign
             for axis in count(0, dims):
                 sums[label, axis] += weight * points[axis, i]
@@ -54,6 +55,20 @@ def _transfer(points: Memory, weights: Memory, sums: Memory, i: Vec, old: Vec, n
 
 
 _move_point = traced()(_transfer)
+
+
+def _enrol(points: Memory, weights: Memory, sums: Memory, x: Span, label: Vec) -> None:
+    """Add a block of points that had no class, one class at a time."""
+    dims, waiting = points.shape[0], Variable(weights[x] > 0)
+    for lane in until_clear(waiting):
+        k = label.lane(lane)
+        members = waiting.value & (label == k)
+        weight = where(members, weights[x], 0)
+        for axis in count(0, dims):
+            sums[k, axis] += (weight * points[axis, x]).fold()
+        sums[k, dims] += weight.fold()
+        sums[k, dims + 1] += members.bits().intrinsic("ctpop").to(np.float64)
+        waiting.value &= ~members
 
 
 @traced(FLOAT)
@@ -77,7 +92,9 @@ def _assign(
         error.value = multiply_add(nearest.value, weights[x], error.value)
         old = labels[x]
         labels[x] = label.value
-        for lane in true_lanes(old != label.value):
+        with when(old.lane(0) < 0):
+            _enrol(points, weights, sums, x, label.value)
+        for lane in true_lanes((old != label.value) & (old >= 0)):
             i = x.start + lane
             _transfer(points, weights, sums, i, old.lane(lane), labels[i])
     return error.value.fold()
@@ -245,7 +262,7 @@ def workspace(points: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray,
 _WORK = writes("int16"), writes("float64", 2), writes("float64", 2)
 
 
-@kernel(*_POINTS, writes("float64", 2), *_WORK, FLOAT, BOOL, writes("float64"))
+@kernel(*POINTS, writes("float64", 2), *_WORK, FLOAT, BOOL, writes("float64"))
 def descend(
     points: Any,
     weights: Any,
@@ -262,7 +279,7 @@ def descend(
 
 
 @kernel(
-    *_POINTS,
+    *POINTS,
     writes("float64", 3),
     reads("int64"),
     writes("uint64", 2),

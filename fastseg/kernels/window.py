@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastseg.jit.compiler import kernel, reads, writes
 from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, when
 from fastseg.jit.vectors import (
     Vec,
@@ -160,14 +159,3 @@ def window_kernel(result: str, channels: int, window: int, statistic: str) -> Ro
     if window == 3:
         return _KERNELS[result, channels, f"{statistic}_3"]
     return _KERNELS[result, channels, "any"].with_halo(window // 2)
-
-
-@kernel(reads("uint16"), writes("int64"))
-def count_keys(keys: np.ndarray, counts: np.ndarray) -> None:
-    # Neighbours often share a key. Counting four distant places at once hides the wait for each.
-    quarter = len(keys) // 4
-    for i in range(quarter):
-        for part in range(4):
-            counts[keys[np.uint64(part * quarter + i)]] += 1
-    for i in range(4 * quarter, len(keys)):
-        counts[keys[i]] += 1
