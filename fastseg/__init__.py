@@ -8,10 +8,10 @@ from fastseg.clustering.fitting import fit_segmenter, segment
 from fastseg.clustering.search import Clustering, cluster
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.components import regions
+from fastseg.depth import to_uint8
 from fastseg.drawing import overlay
 from fastseg.files.images import read_image
 from fastseg.files.models import load
-from fastseg.frames import to_uint8
 from fastseg.inspection.part_teaching import fit_part_inspector
 from fastseg.inspection.parts import PartInspector
 from fastseg.inspection.print_teaching import fit_print_inspector

@@ -8,22 +8,25 @@ from PIL import Image, ImageDraw
 
 from fastseg.frames import as_frame, as_labels, size_text
 from fastseg.kernels.tint import tint
+from fastseg.workers import over_rows, useful_workers
 
 AREA_COLOURS = np.array(
     [(0, 0, 0), (0, 114, 255), (255, 0, 0), (0, 200, 0), (255, 0, 255)], np.uint8
 )
 _GOLDEN_HUES = [colorsys.hsv_to_rgb((0.15 + 0.382 * k) % 1, 0.9, 255) for k in range(251)]
 PALETTE = np.vstack([AREA_COLOURS, np.array(_GOLDEN_HUES).astype(np.uint8)])
+_PALETTE_WORDS = np.pad(PALETTE, ((0, 0), (0, 1)))
 _PASS_COLOUR, _REJECT_COLOUR = (0, 170, 0), (255, 0, 0)
 
 
-def overlay(image: Any, labels_or_report: Any) -> np.ndarray:
+def overlay(image: Any, labels_or_report: Any, *, workers: int | None = None) -> np.ndarray:
     """An (H, W, 3) uint8 picture: labels tint a grey copy of the image; a report boxes defects.
 
     >>> overlay(np.zeros((1, 2), np.uint8), np.array([[0, 2]])).tolist()
     [[[0, 0, 0], [127, 0, 0]]]
     """
     frame = as_frame(image)
+    threads = useful_workers(workers, frame.shape[0] * frame.shape[1] * 0.4)
     if hasattr(labels_or_report, "defects"):
         picture = Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3])
         return np.array(_draw_report(picture.convert("RGB"), labels_or_report))
@@ -33,9 +36,9 @@ def overlay(image: Any, labels_or_report: Any) -> np.ndarray:
         raise ValueError("the labels are {} but the image is {}".format(*sizes))
     if labels.dtype != np.uint8:
         labels = np.where(labels > 0, (labels - 1) % 255 + 1, 0).astype(np.uint8)
-    out = np.empty((*labels.shape, 3), np.uint8)
-    tint(frame, labels, PALETTE, out)
-    return out
+    out = np.empty((len(labels), 3 * labels.shape[1]), np.uint8)
+    over_rows(tint, (frame, labels[..., None], _PALETTE_WORDS, out), len(out), threads)
+    return out.reshape(*labels.shape, 3)
 
 
 def _draw_report(picture: Image.Image, report: Any) -> Image.Image:

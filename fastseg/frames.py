@@ -1,4 +1,4 @@
-"""Argument checks, and the conversion of deep camera data."""
+"""Argument checks."""
 
 import math
 import numbers
@@ -153,23 +153,3 @@ def real_array(
         raise ValueError(f"{name} must hold whole numbers")
     copy.flags.writeable = False
     return copy
-
-
-def to_uint8(image: Any, bit_depth: int) -> np.ndarray:
-    """Keep the top 8 of `bit_depth` bits of integer camera data, of any shape.
-
-    >>> to_uint8(np.array([0, 2048, 4095], np.uint16), 12).tolist()
-    [0, 128, 255]
-    """
-    bit_depth = whole_number("bit_depth", bit_depth, 8, 16)
-    values = np.asarray(image)
-    if values.dtype.kind not in "iu":
-        raise TypeError(f"to_uint8 takes integers, not {values.dtype}")
-    if values.size and values.dtype.kind == "i" and values.min() < 0:
-        raise ValueError(f"the image holds {values.min()}: grey levels can't be negative")
-    if values.size and (highest := int(values.max())) >> bit_depth:
-        raise ValueError(
-            f"the image holds {highest}, more than {bit_depth} bits can: state its real bit depth"
-        )
-    out = np.empty(values.shape, np.uint8)
-    return np.right_shift(values, bit_depth - 8, out=out, casting="unsafe")

@@ -101,10 +101,12 @@ def split(length: int, parts: int, work_ns: float = math.inf) -> list[tuple[int,
 
 
 def over_rows(
-    kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, threads: int
-) -> None:
+    kernel: Callable[..., Result], arguments: tuple[Any, ...], rows: int, threads: int
+) -> list[Result]:
     """Call `kernel(*arguments, start, stop)` on one band of rows for each thread."""
-    parallel_map(lambda band: kernel(*arguments, *band), split(rows, threads), threads)
+    if threads == 1:
+        return [kernel(*arguments, 0, rows)]
+    return parallel_map(lambda band: kernel(*arguments, *band), split(rows, threads), threads)
 
 
 def parallel_map(

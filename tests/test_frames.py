@@ -4,8 +4,8 @@ from numpy.testing import assert_array_equal
 
 import fastseg
 from fastseg import Area
-from fastseg.drawing import AREA_COLOURS
-from tests.support import noise, patchy
+from fastseg.drawing import AREA_COLOURS, PALETTE
+from tests.support import LAYOUTS, noise, patchy
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,35 @@ def test_to_uint8_keeps_the_top_bits(bits):
     assert_array_equal(fastseg.to_uint8(values, bits), values // 2 ** (bits - 8))
     with pytest.raises(ValueError, match=f"more than {bits - 1} bits"):
         fastseg.to_uint8(values, bits - 1)
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("dtype", ["u2", ">u2", "i2", "i8"])
+def test_to_uint8_checks_every_sample_of_any_layout(dtype):
+    values = np.random.default_rng(0).integers(0, 4096, (7, 150, 3)).astype(dtype)
+    unaligned = np.frombuffer(b" " + values.tobytes(), dtype, offset=1)
+    views = values, values[:, 3:], values[::-1, :, 0], values.T, values[0, 0], values[0, 0, 0, ...]
+    for view in (*views, unaligned, values[:0]):
+        assert_array_equal(fastseg.to_uint8(view, 12, workers=2), view // 16)
+    for view in views:
+        view.flat[-1], kept = 4096, view.flat[-1]
+        with pytest.raises(ValueError, match="holds 4096"):
+            fastseg.to_uint8(view, 12, workers=2)
+        view.flat[-1] = kept
+    with pytest.raises(ValueError, match="negative"):
+        fastseg.to_uint8([3, -1], 12)
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_overlay_blends_by_halves_at_every_width(channels):
+    for width in (6, 11, 16, 31, 64, 131):
+        image, labels = noise(5, width, channels), noise(5, width, seed=1) * (noise(5, width) > 60)
+        rgb = np.broadcast_to(image[..., :3], (5, width, 3)).astype(int)
+        blend = ((rgb.sum(axis=2, keepdims=True) + 1) // 3 + PALETTE[labels]) // 2
+        for arrange in LAYOUTS.values():
+            picture = fastseg.overlay(arrange(image), arrange(labels[..., None])[..., 0], workers=2)
+            assert_array_equal(picture, np.where(labels[..., None], blend, rgb))
 
 
 def test_overlay_tints_labels_and_leaves_zero_alone():

@@ -15,7 +15,7 @@ LAYERS = [
     {"kernels"},
     {"frames"},
     {"workers"},
-    {"bands"},
+    {"bands", "depth"},
     {"components", "drawing", "files", "samples"},
     {"areas", "clustering"},
     {"inspection"},

@@ -40,7 +40,7 @@ class Window(NamedTuple):
         return bands.Plan(window_kernel(result, channels, *self), settings, pixel_ns)
 
     def apply(self, result: str, image: Any, workers: int | None) -> Any:
-        """Each channel's MGL, then as "features" each one's DMGL, or as "points" the largest."""
+        """As "features", each channel's MGL and DMGL. As "points", the MGLs and the top DMGL."""
         return bands.apply(functools.partial(self._planner, result), image, None, workers)
 
     def _planner(self, result: str, image: Any) -> bands.Plan:
@@ -73,7 +73,7 @@ def window_features(
     ([[0.0, 30.0, 60.0]], [[0.0, 60.0, 30.0]])
     """
     both = Window.checked(window, statistic).apply("features", image, workers)
-    return (both[..., 0], both[..., 1]) if both.shape[2] == 2 else (both[..., :3], both[..., 3:6])
+    return (both[..., 0], both[..., 1]) if both.shape[2] == 2 else (both[..., ::2], both[..., 1::2])
 
 
 def tally(image: Any, mask: Any, window: Window, workers: int | None) -> Tally:

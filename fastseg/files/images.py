@@ -11,8 +11,9 @@ import imageio.v3 as iio
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from fastseg.depth import to_uint8
 from fastseg.files.atomic import PathLike, replacing
-from fastseg.frames import size_text, to_uint8, whole_number
+from fastseg.frames import size_text, whole_number
 
 MAX_PIXELS = 178_956_970  # Pillow's own limit, which a host program may have lifted
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff"}

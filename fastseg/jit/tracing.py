@@ -95,7 +95,7 @@ class Memory:
                 spill = cgutils.alloca_once_value(Trace.builder, vector.value)
                 lanes = replace(self, address=Trace.builder.bitcast(spill, _BYTES))
                 lanes = lanes.flat(self.dtype, vector.lanes)
-                for size in (1 << bit for bit in range(vector.lanes.bit_length() - 1)):
+                for size in (1 << bit for bit in range((vector.lanes - 1).bit_length())):
                     with when(room & size != 0):
                         piece = Span(room & -2 * size, size)
                         self.flat(self.dtype, self.shape[0])[piece + start] = lanes[piece]

@@ -77,6 +77,7 @@ class Vec:
     __floordiv__, __mod__ = _arithmetic("sdiv", "udiv"), _arithmetic("srem", "urem")
     __lshift__, __rshift__ = _arithmetic("shl", "shl"), _arithmetic("ashr", "lshr")
     __and__, __or__ = _arithmetic("and_", "and_"), _arithmetic("or_", "or_")
+    __xor__ = _arithmetic("xor", "xor")
     __lt__, __le__, __gt__, __ge__ = (_comparison(symbol) for symbol in ("<", "<=", ">", ">="))
     __eq__, __ne__ = _comparison("=="), _comparison("!=")
 
@@ -227,6 +228,19 @@ def interleave(vectors: Sequence[Vec]) -> Vec:
     """Lane 0 of each vector, then lane 1 of each, and so on."""
     lanes = vectors[0].lanes
     return joined(vectors).pick(k * lanes + i for i in range(lanes) for k in range(len(vectors)))
+
+
+def weave(vectors: Sequence[Vec]) -> list[Vec]:
+    """`interleave`, cut into as many vectors. LLVM shuffles three vectors well only this way."""
+    lanes, count, pieces = vectors[0].lanes, len(vectors), []
+    for start in range(0, lanes * count, lanes):
+        places = [divmod(start + lane, count) for lane in range(lanes)]
+        piece = vectors[0].pick(i for i, _ in places)
+        for number, vector in enumerate(vectors[1:], start=1):
+            order = (lanes + i if k == number else lane for lane, (i, k) in enumerate(places))
+            piece = piece.pick(order, vector)
+        pieces.append(piece)
+    return pieces
 
 
 def look_up(table: Sequence[Vec], places: Vec) -> Vec:

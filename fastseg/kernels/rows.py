@@ -141,7 +141,8 @@ class Step:
 
 
 Rolling = Callable[[Any], Memory]  # the row pushed so many steps ago
-Filter = Callable[[Step, Memory], Iterator[tuple[Span, Vec]]]
+Results = Iterator[tuple[Span, Vec | list[Vec]]]  # a list's vectors lie end to end
+Filter = Callable[[Step, Memory], Results]
 
 
 class RowKernel:
@@ -175,9 +176,11 @@ class RowKernel:
             for y in count(first, stop):
                 step = Step(image, y, left, width, reach, rows, before + y - first)
                 for x, result in filter(step, settings):
-                    target = out[y - first - silent]
-                    target.store_clipped(x.start * depth, result)
-                    target.prefetch(out.strides[0] + x.start * (depth * self.dtype.itemsize))
+                    target, start = out[y - first - silent], x.start * depth
+                    for piece in result if isinstance(result, list) else [result]:
+                        target.store_clipped(start, piece)
+                        target.prefetch(out.strides[0] + start * self.dtype.itemsize)
+                        start += piece.lanes
             scratch[_PUSHED] = before + stop - first
             return index(step.fixed_bytes + step.bytes_per_halo * reach)
 

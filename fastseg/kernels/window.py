@@ -13,10 +13,11 @@ from fastseg.jit.vectors import (
     interleave,
     maximum,
     minimum,
+    weave,
     where,
 )
 from fastseg.kernels import nearest
-from fastseg.kernels.rows import Rolling, RowKernel, Step
+from fastseg.kernels.rows import Results, Rolling, RowKernel, Step
 
 LANES = lanes_of(np.uint8)
 
@@ -118,7 +119,7 @@ def _build(result: str, channels: int, shape: str) -> RowKernel:
     windows = _median_3x3 if shape == "median_3" else _any_window
     feature_type = "uint8" if shape == "median_3" else "float32"
 
-    def segment_row(step: Step, settings: Memory) -> Iterator[tuple[Span, Vec]]:
+    def segment_row(step: Step, settings: Memory) -> Results:
         if result == "labels":
             labeller = nearest.Labeller(step, settings, channels, feature_type)
             for window in windows(step, channels, settings):
@@ -130,18 +131,24 @@ def _build(result: str, channels: int, shape: str) -> RowKernel:
             if result == "points":
                 yield window.x, interleave([*window.level, window.dmgl])
                 continue
-            # LLVM shuffles well only by powers of two, and a register of each at a time.
-            features = (*window.level, *window.rises, *window.level)[:depth]
             lanes = lanes_of(np.float32)
             for start in range(0, LANES, lanes):
-                parts = (feature.pick(range(start, start + lanes)) for feature in features)
-                yield window.x + start, interleave([part.to(np.float32) for part in parts])
+                level, rise = (
+                    [plane.pick(range(start, start + lanes)).to(np.float32) for plane in feature]
+                    for feature in (window.level, window.rises)
+                )
+                # Each pair then moves as one value, which halves the shuffles.
+                pairs = (weave(pair) for pair in zip(level, rise, strict=True))
+                for half, values in enumerate(zip(*pairs, strict=True)):
+                    pieces = weave([value.view(np.int64) for value in values])
+                    x = Span(window.x.start + start + half * lanes // 2, lanes // 2)
+                    yield x, [piece.view(np.float32) for piece in pieces]
 
     name, halo = f"window_{result}_{channels}_channel_{shape}", None if shape == "any" else 1
     dtype, depth = {
         "labels": ("uint8", 1),
         "points": (feature_type, channels + 1),
-        "features": ("float32", 2 if channels == 1 else 8),
+        "features": ("float32", 2 * channels),
     }[result]
     return RowKernel(name, segment_row, halo, dtype, depth)
 
