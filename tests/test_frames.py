@@ -83,8 +83,8 @@ def test_overlay_blends_by_halves_at_every_width(channels):
         image, labels = noise(5, width, channels), noise(5, width, seed=1) * (noise(5, width) > 60)
         rgb = np.broadcast_to(image[..., :3], (5, width, 3)).astype(int)
         blend = ((rgb.sum(axis=2, keepdims=True) + 1) // 3 + PALETTE[labels]) // 2
-        for arrange in LAYOUTS.values():
-            picture = fastseg.overlay(arrange(image), arrange(labels[..., None])[..., 0], workers=2)
+        for arrange in (np.asarray, np.asfortranarray, LAYOUTS["padded rows"]):
+            picture = fastseg.overlay(arrange(image), arrange(labels), workers=2)
             assert_array_equal(picture, np.where(labels[..., None], blend, rgb))
 
 

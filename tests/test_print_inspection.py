@@ -10,8 +10,8 @@ import fastseg
 from benchmarks import press
 from benchmarks.scans import DATA
 from fastseg import Area, samples
-from fastseg.inspection.alignment import Pyramid
 from fastseg.inspection.comparison import Residual, padded
+from fastseg.inspection.pyramid import Pyramid
 from fastseg.kernels.warp import UNIT, UNSEEN, warp
 from tests import oracles
 from tests.support import needs_data, noise

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from fastseg.inspection.alignment import Aligner, Alignment, Pyramid
+from fastseg.inspection.alignment import Aligner, Alignment
+from fastseg.inspection.pyramid import Pyramid
 from fastseg.kernels.planes import PAD
 from fastseg.kernels.residual import BLOCK, LEFT, SHAPE_SUMS, TOP, subtract, weigh
 from fastseg.kernels.warp import UNIT, UNSEEN

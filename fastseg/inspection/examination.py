@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.components import Components
-from fastseg.inspection.discovery import axes, grown
 from fastseg.inspection.layout import SCALE_LIMIT, Layout, Placement
+from fastseg.inspection.masks import axes, grown
 from fastseg.kernels.objects import RIM, find_neighbours
 from fastseg.kernels.survey import (
     COLOURS,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.components import Components
-from fastseg.inspection.discovery import axes, thickness
+from fastseg.inspection.masks import axes, thickness
 from fastseg.kernels import objects
 from fastseg.kernels.objects import EDGE, HEM, ZONES
 

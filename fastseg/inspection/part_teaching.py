@@ -10,11 +10,13 @@ import numpy as np
 from fastseg.clustering.fitting import fit_segmenter
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.frames import as_mask, real_array, teaching_frames
-from fastseg.inspection.discovery import discover, grown, map_zones
+from fastseg.inspection.discovery import discover
 from fastseg.inspection.examination import Examination
 from fastseg.inspection.finder import sample_pixels
 from fastseg.inspection.layout import scene_points
+from fastseg.inspection.masks import grown
 from fastseg.inspection.parts import PartInspector
+from fastseg.inspection.zones import map_zones
 from fastseg.kernels.objects import RIM, ZONES
 
 _SIZE_LIMIT = 0.06  # a chip of a tenth must show, whatever the measuring error

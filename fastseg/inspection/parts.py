@@ -10,13 +10,13 @@ from fastseg.clustering.segmenter import Segmenter
 from fastseg.drawing import overlay
 from fastseg.files.models import Model
 from fastseg.frames import as_frame, check_channels, real_array, real_number
-from fastseg.inspection.discovery import MAX_OBJECTS, clear_of_border, grown, solidity
 from fastseg.inspection.examination import Blemish, Examination
+from fastseg.inspection.extras import extra_objects
 from fastseg.inspection.finder import Finder
 from fastseg.inspection.layout import Layout, Placement, as_complex, scene_points
-from fastseg.inspection.report import Box, Defect, Measurement, Pose, Report, box_around, verdict
+from fastseg.inspection.report import Defect, Measurement, Pose, Report, box_around, verdict
+from fastseg.inspection.zones import MAX_OBJECTS
 from fastseg.kernels.objects import RIM, ZONES
-from fastseg.kernels.survey import SAME_COLOUR
 
 _MISSING_BELOW = 0.35  # of an object's size
 _RIM_SHARE = 0.006  # of an object's size, for a blemish at its outline
@@ -102,9 +102,9 @@ class PartInspector(Model, kind="part-inspector"):
             return verdict(
                 0, [], ["no objects found: the frame is empty, or shows another product"]
             )
-        placement, exposure = exam.placement, exam.exposure
+        placement, colours = exam.placement, self._finder.colours_at(exam.exposure)[1:]
         ratios = exam.rescale(self.sizes, self.lengths)
-        strains = self._strains(exam, ratios)
+        strains = self._strains(exam, ratios, colours)
         defects, measurements, score = [], [], 0.0
         for k in range(self.n_objects):
             severity, defect = self._judge(k, frame, exam, ratios[k], strains[k])
@@ -113,18 +113,18 @@ class PartInspector(Model, kind="part-inspector"):
             if ratios[k] >= _MISSING_BELOW:
                 measurements.append(_measurement(k, exam, passed=defect is None))
         unlike = len(defects) > max(2, 0.8 * self.n_objects)
-        defects += self._extras(frame, placement, exposure)
+        defects += extra_objects(frame, placement, self._layout, self.sizes.min(), colours)
         faults = ["hardly an object is as taught: this may be another product"] * unlike
         return verdict(
             score, defects, faults, pose=self._pose(placement), objects=tuple(measurements)
         )
 
-    def _strains(self, exam: Examination, ratios: np.ndarray) -> np.ndarray:
+    def _strains(self, exam: Examination, ratios: np.ndarray, colours: np.ndarray) -> np.ndarray:
         """Each object's size and overall colour, as multiples of their limits."""
         # Glare adds to a size, so growth counts only as far as it is in the object's own colour.
         growth = np.maximum(np.minimum(ratios - 1, exam.spills) / 2, exam.spills / 4)
         size = np.maximum(1 - ratios, growth) / self.size_limit
-        expected = self._finder.colours_at(exam.exposure)[1:] + 1
+        expected = colours + 1
         shade = (exam.colours.sum(axis=2, keepdims=True) + 1) / expected.sum(axis=1, keepdims=True)
         hue = np.abs(exam.colours - shade * expected).max(axis=2)
         off = np.maximum(
@@ -189,58 +189,11 @@ class PartInspector(Model, kind="part-inspector"):
         centroid = min(max(row, box[0]), box[2] - 1.0), min(max(column, box[1]), box[3] - 1.0)
         return Defect(box, centroid, max(round(lost), 1), kind, severity)
 
-    def _extras(self, frame: np.ndarray, placement: Placement, exposure: float) -> list[Defect]:
-        """Stray blobs that are compact and of an object's colour, as glare is not."""
-        blobs, step, extras = placement.blobs, self._layout.step, []
-        if not len(placement.strays):
-            return []
-        compact = clear_of_border(blobs.table, blobs.shape) & (solidity(blobs.table) > 0.8)
-        for k in placement.strays[compact[placement.strays]]:
-            rows, columns = (
-                n * step + step // 2 for n in blobs.pixels(np.arange(blobs.count) == k)[:2]
-            )
-            home = (complex(rows.mean(), columns.mean()) - placement.shift) / placement.turn
-            spot = np.clip([home.real, home.imag], 0, np.subtract(self.zones.shape, 1)).astype(int)
-            size = len(rows) * step**2
-            severity = float(size / (0.3 * self.sizes.min()))
-            box = tuple((blobs.table["bbox"][k] * step).tolist())
-            judged = self.zones[spot[0], spot[1]] >= 0
-            if (
-                judged
-                and severity > 1
-                and _is_crisp(frame, box, size, self._finder.colours_at(exposure)[1:])
-            ):
-                extras.append(
-                    Defect(
-                        box, (float(rows.mean()), float(columns.mean())), size, "extra", severity
-                    )
-                )
-        return extras
-
     def _pose(self, placement: Placement) -> Pose:
         middle = as_complex(self._layout.centres).mean()
         shift = complex(placement.turn * middle + placement.shift - middle)
         angle = placement.places[0, 2] if self.n_objects == 1 else np.angle(placement.turn)
         return Pose((shift.real, shift.imag), math.degrees(angle), float(placement.places[0, 3]))
-
-
-def _is_crisp(frame: np.ndarray, box: Box, size: int, colours: np.ndarray) -> bool:
-    """Whether a blob is of an object's colour up to a sharp outline. Glare fades away instead."""
-    reach = max(2, round(size**0.5 / 12))
-    top, left, bottom, right = np.maximum(np.add(box, np.array([-3, -3, 3, 3]) * reach), 0)
-    gaps = np.abs(frame[top:bottom, left:right, None, :3] - colours).max(axis=3).min(axis=2)
-    own = np.zeros(gaps.shape, bool)
-    own[
-        max(box[0] - top - 2, 0) : box[2] - top + 2, max(box[1] - left - 2, 0) : box[3] - left + 2
-    ] = True
-    like = grown(grown(own & (gaps < SAME_COLOUR), -1), 1)
-    near, far = (gaps[grown(like, n) & ~grown(like, n - 1)] for n in (reach, 3 * reach))
-    far = far[far > SAME_COLOUR]  # not a neighbouring object
-    if np.count_nonzero(like) < 0.55 * size or not len(far):
-        return False
-    # Glare beside an object blurs its outline, but is never so even, unless both have clipped.
-    even = colours.max() < 238 and np.count_nonzero(like & (gaps < 12)) > 0.6 * size
-    return bool(even or np.quantile(near, 0.2) > 0.8 * np.quantile(far, 0.25))
 
 
 def _measurement(k: int, exam: Examination, passed: bool) -> Measurement:

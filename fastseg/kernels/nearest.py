@@ -72,7 +72,11 @@ def settings_for(
     constants = constants * scale + np.column_stack([drift[:, :-1].sum(axis=1), drift.sum(axis=1)])
     records["whole_factors"][:, :dims] = whole * spare
     records["whole_constants"] = np.rint(constants) * 2**bits + np.arange(1, classes + 1)[:, None]
-    tables = _grey_tables(records, 2 ** min(bits, 7)) if dims == 2 else np.zeros((0, 256), np.uint8)
+    tables = (
+        _grey_tables(records, 2 ** min(bits, 7))
+        if dims == 2 and PERMUTES_BYTES
+        else np.zeros((0, 256), np.uint8)
+    )
     limits = min(detail_limit, 255), min(reject_distance, 255)
     head = np.array([median, classes, *limits, bits, len(tables) // 2], np.float32)
     return np.concatenate([head, records.view(np.float32), tables.ravel().view(np.float32)])
