@@ -31,6 +31,7 @@ from fastseg.kernels.rows import Step
 USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _FIRST_RECORD = range(
     7
 )
+_FEATURE_SHIFT = 7  # the label bits that a feature can make room for in int16; factors do the rest
 # A centre's record. Each pair of constants is for pixels judged without DMGL, and with it.
 _RECORD = np.dtype(
     [
@@ -63,8 +64,7 @@ def settings_for(
     factors, constants = factors - factors.mean(axis=0), constants - constants.mean(axis=0)
     bits = classes.bit_length()
     highest = 255 * np.abs(factors).sum(axis=1).max() + np.abs(constants).max() + 1
-    # The features take 7 of the label's bits at most, to stay in int16, and the factors the rest.
-    spare = 2 ** max(bits - 7, 0)
+    spare = 2 ** max(bits - _FEATURE_SHIFT, 0)
     scale = min(32_000 / spare / (np.abs(factors).max() + 1e-9), 2.0 ** (30 - bits) / highest)
     whole = np.rint(factors * scale)
     # Make up for the factors' rounding at each centre, where its pixels lie.
@@ -72,11 +72,9 @@ def settings_for(
     constants = constants * scale + np.column_stack([drift[:, :-1].sum(axis=1), drift.sum(axis=1)])
     records["whole_factors"][:, :dims] = whole * spare
     records["whole_constants"] = np.rint(constants) * 2**bits + np.arange(1, classes + 1)[:, None]
-    tables = (
-        _grey_tables(records, 2 ** min(bits, 7))
-        if dims == 2 and PERMUTES_BYTES
-        else np.zeros((0, 256), np.uint8)
-    )
+    tables = np.zeros((0, 256), np.uint8)
+    if dims == 2 and PERMUTES_BYTES:
+        tables = _grey_tables(records, 2 ** min(bits, _FEATURE_SHIFT))
     limits = min(detail_limit, 255), min(reject_distance, 255)
     head = np.array([median, classes, *limits, bits, len(tables) // 2], np.float32)
     return np.concatenate([head, records.view(np.float32), tables.ravel().view(np.float32)])
@@ -111,13 +109,10 @@ class Labeller:
         self._gaps, self._dmgl, *self._levels = (
             step.rows(1, dtype)(0) for _ in range(channels + 2)
         )
-        self._classes, self._bits = (
-            settings[_CLASSES].to(np.int64),
-            settings[_LABEL_BITS].to(np.int32),
-        )
+        self._classes, self._pieces = (settings[k].to(np.int64) for k in (_CLASSES, _PIECES))
+        self._bits = settings[_LABEL_BITS].to(np.int32)
         self._detail_limit = settings[_DETAIL_LIMIT].to(dtype)
         self._reject = settings[_REJECT_DISTANCE]
-        self._pieces = settings[_PIECES].to(np.int64)
 
     def keep(self, x: Span, own: list[Vec], mgl: list[Vec], dmgl: Vec) -> None:
         """Note the features at `x`. Detail that the window smoothed goes by its own level."""
@@ -187,10 +182,8 @@ class Labeller:
 
     def _by_integers(self, features: list[Vec], detail: Vec) -> Vec:
         # Pixels go in four phases, by their place in a 32-bit word, so none has to cross lanes.
-        unit, lanes = (
-            constant(1, np.int16) << minimum(self._bits, 7).to(np.int16),
-            detail.lanes // 4,
-        )
+        unit = constant(1, np.int16) << minimum(self._bits, _FEATURE_SHIFT).to(np.int16)
+        lanes = detail.lanes // 4
         words = [feature.view(np.uint32) for feature in features]
         flags = where(detail, constant(0x80, np.uint8), 0).view(np.int32)
         phases = []
