@@ -42,7 +42,8 @@ def printed_sheet() -> Image.Image:
     plates = Image.new("CMYK", (SIDE * _FINE,) * 2)
     pen = ImageDraw.Draw(plates)
     pen.rectangle(_box(0, 0, SIDE, 130), (0, 255, 255, 0))
-    pen.text(_box(36, 14), "HILLSIDE", (0, 0, 0, 0), font_size=84 * _FINE, stroke_width=2 * _FINE)
+    bare = 0, 0, 0, 1  # prints no dot; Pillow 13 takes a last value of 0 for transparent, even here
+    pen.text(_box(36, 14), "HILLSIDE", bare, font_size=84 * _FINE, stroke_width=2 * _FINE)
     pen.ellipse(_box(470, 24, 554, 108), (0, 0, 255, 0))
     plates.paste(_town(330 * _FINE, 270 * _FINE), _box(36, 166))
     for k, tint in enumerate(((130, 0, 0, 0), (0, 110, 60, 0), (120, 0, 200, 30))):
