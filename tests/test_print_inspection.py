@@ -12,9 +12,15 @@ from benchmarks.scans import DATA
 from fastseg import Area, samples
 from fastseg.inspection.comparison import Residual, padded
 from fastseg.inspection.pyramid import Pyramid
+from fastseg.kernels import variation
+from fastseg.kernels.landmarks import steepest_pixels
+from fastseg.kernels.planes import PAD
+from fastseg.kernels.residual import SHAPE_SUMS
 from fastseg.kernels.warp import UNIT, UNSEEN, warp
 from tests import oracles
 from tests.support import needs_data, noise
+
+PER_LEVEL = np.array(SHAPE_SUMS)[:, None, None]
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +64,45 @@ def test_the_pyramid_and_the_shapes_agree_with_their_oracles():
     assert_allclose(Pyramid(3, 41, 67).fill(image, 1).image(1)[0], smooth[::2, ::2], atol=0.51)
     residual = Residual(3, 41, 67)
     residual.values[...] = (image.transpose(2, 0, 1) * 2.0 - 255) * UNIT
-    for found, size in zip(residual.shapes(1), ((3, 3), (15, 1), (1, 15), (9, 9)), strict=True):
+    shapes = residual.sums(residual.blank_maps(np.uint16), 1)[..., :67] / PER_LEVEL
+    for found, size in zip(shapes, ((3, 3), (15, 1), (1, 15), (9, 9)), strict=True):
         means = ndimage.uniform_filter(residual.values / UNIT, (1, *size), mode="constant")
         assert_allclose(found, np.abs(means).max(axis=0), atol=0.1)
+
+
+@pytest.mark.parametrize(("reach", "width"), [(0, 16), (1, 67), (8, 5), (8, 64)])
+def test_the_variation_kernels_agree_with_their_oracles(reach, width):
+    rng, shape = np.random.default_rng(reach), (4, 21, width + PAD)
+    own, other = rng.integers(0, 3000, (2, *shape), np.uint16)
+    limits, squares = rng.uniform(4, 20, shape).astype(np.float32), np.zeros(shape, np.float32)
+    out, peaks = np.empty_like(squares), np.empty(21, np.float32)
+    for sums in (own, other):
+        variation.add_squares(sums, squares, 0, 21)
+    variation.widen(limits, squares, own, 2.5, reach, out, peaks, 0, 21)
+    spread = np.empty((4, 21, width), np.float32)
+    variation.spread_out(other, reach, spread, 0, 21)
+
+    pooled = ndimage.maximum_filter(other[..., :width] / PER_LEVEL, 2 * reach + 1, axes=(1, 2))
+    expected = np.sqrt(limits[..., :width] ** 2 + 2.5 * pooled**2)
+    assert_allclose(spread, pooled, rtol=1e-6)
+    assert_allclose(out[..., :width], expected, rtol=1e-4)
+    assert_allclose(peaks, (own[..., :width] / PER_LEVEL / expected).max(axis=(0, 2)), rtol=1e-4)
+
+
+def test_landmarks_are_the_steepest_judged_pixels():
+    plane, mask = noise(32, 64), noise(32, 64, seed=1) > 60
+    mask[:8, :8] = False
+    marks = np.zeros((2, 6, 32), np.float32)
+    tried = (np.arange(n).reshape(-1, 8) for n in plane.shape)
+    steepest_pixels(plane.ravel(), 64, mask, *tried, marks)
+    usable, stencil = mask & np.pad(np.ones((28, 60), bool), 2), np.array([1, -6, 0, 6, -1]) / 8
+    slopes = np.array([ndimage.correlate1d(plane * 1.0, stencil, axis) for axis in (0, 1)])
+    for cell, i, j, axis in np.ndindex(2, 4, 4, 2):
+        corner = np.array([8 * i, 32 * cell + 8 * j])
+        part = np.where(usable, np.abs(slopes[axis]), -1)[corner[0] :, corner[1] :][:8, :8]
+        y, x = corner + divmod(part.argmax(), 8)
+        expected = np.array([y, x, plane[y, x], *slopes[:, y, x], 1]) * usable[y, x]
+        assert_allclose(marks[cell, :, 8 * i + 2 * j + axis], expected)
 
 
 def test_a_good_frame_passes(print_inspector, frame):

@@ -34,7 +34,8 @@ def read_image(path: PathLike, *, bit_depth: int | None = None) -> np.ndarray:
             return _deep_grey(path, header, bit_depth)
         palette_is_grey = header.mode == "P" and not np.ptp(_palette(header), axis=1).any()
         grey = header.mode in ("1", "L", "LA") or palette_is_grey or "LA;16B" in _layouts(header)
-        pixels = _decode(path, "L" if grey else "RGB")
+        mode = "L" if grey else "RGB"
+        pixels = _decode(path, None if mode == header.mode else mode)  # converting would copy
         return _deep_colour(pixels, header, bit_depth) if _has_deep_colour(header) else pixels
 
 

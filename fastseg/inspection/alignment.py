@@ -9,6 +9,7 @@ from fastseg.inspection.coarse_search import CoarseSearch
 from fastseg.inspection.pyramid import Pyramid
 from fastseg.inspection.report import Pose
 from fastseg.kernels import align
+from fastseg.kernels.landmarks import PARTS, steepest_pixels
 from fastseg.kernels.warp import warp
 from fastseg.workers import over_rows, useful_workers
 
@@ -54,8 +55,8 @@ class Aligner:
         self._centres = np.ascontiguousarray(self._nodes[:, 1:-1, 1:-1].reshape(2, -1).T)
         self._inner = np.ix_(*(np.arange(-1, n + 1).clip(0, n - 1) for n in self._grid))
         self._marks = [
-            self._landmarks(pyramid.image(level), mask[:: 2**level, :: 2**level], 2**level)
-            for level in range(len(pyramid.levels))
+            self._landmarks(planes, mask[:: 2**level, :: 2**level], 2**level)
+            for level, planes in enumerate(pyramid.levels)
         ]
         self._coarse = CoarseSearch(pyramid.image(-1)[0], mask, 2 ** (len(pyramid.levels) - 1))
 
@@ -92,35 +93,14 @@ class Aligner:
         over_rows(warp, arguments, height, useful_workers(workers, planes.size * 0.4))
 
     def _landmarks(self, planes: np.ndarray, mask: np.ndarray, zoom: int) -> np.ndarray:
-        """In each sixteenth of each cell, the pixels of steepest slope down and across."""
-        tries = min(16, -(-self._cell // (4 * zoom)))
-        places = []
-        for axis, cells in enumerate(self._grid):
-            along = (np.arange(cells * 4 * tries) + 0.5) * (self._cell / zoom / 4 / tries)
-            shape = [1] * 6
-            shape[axis::2] = cells, 4, tries
-            places.append(along.astype(int).reshape(shape))
-        y, x = (place.reshape(len(self._centres), 16, -1) for place in np.broadcast_arrays(*places))
-        height, width = mask.shape
-        usable = (y >= 2) & (y < height - 2) & (x >= 2) & (x < width - 2)
-        y, x = y.clip(2, height - 3), x.clip(2, width - 3)
-        usable &= mask[y, x]
-        centres = (self._centres + self._middle + 0.5) / zoom - 0.5
-        corners, marks = (y - 2) * width + x, []  # two rows up, so that every offset is positive
-        for plane in map(np.ravel, planes):
-
-            def at(offset: int, plane: np.ndarray = plane) -> np.ndarray:
-                return plane[2 * width + offset :].take(corners).astype(np.float32)
-
-            # A wide stencil, since a plain difference understates the slope of a fine screen.
-            slopes = [
-                usable * (0.75 * (at(step) - at(-step)) - 0.125 * (at(2 * step) - at(-2 * step)))
-                for step in (width, 1)
-            ]
-            best = np.stack([np.abs(slope).argmax(axis=2) for slope in slopes], axis=2)
-            down, across, *rest = (
-                np.take_along_axis(row, best, 2).reshape(len(y), -1)
-                for row in (y, x, at(0), *slopes, usable)
-            )
-            marks.append([down - centres[:, :1], across - centres[:, 1:], *rest])
-        return np.ascontiguousarray(np.swapaxes(marks, 1, 2), np.float32)
+        tries = min(16, -(-self._cell // (PARTS * zoom)))
+        spacing = self._cell / zoom / PARTS / tries
+        rows, columns = (
+            ((np.arange(cells * PARTS * tries) + 0.5) * spacing).astype(np.int64).reshape(-1, tries)
+            for cells in self._grid
+        )
+        marks = np.zeros((len(planes), len(self._centres), align.WEIGHT + 1, 2 * PARTS**2), "f4")
+        for plane, own in zip(planes, marks, strict=True):
+            steepest_pixels(plane.ravel(), plane.shape[1], mask, rows, columns, own)
+        marks[:, :, :2] -= ((self._centres + self._middle + 0.5) / zoom - 0.5)[..., None]
+        return marks

@@ -29,7 +29,7 @@ def padded(planes: np.ndarray) -> np.ndarray:
 
 def in_units(image: np.ndarray) -> np.ndarray:
     """An (H, W, channels) image as int16 planes that count UNITs."""
-    return image.transpose(2, 0, 1).astype(np.int16, order="C") * UNIT
+    return np.multiply(image.transpose(2, 0, 1), UNIT, dtype=np.int16, order="C")
 
 
 class Residual:
@@ -45,12 +45,14 @@ class Residual:
         threads = useful_workers(workers, self.values.size * 0.3)
         over_rows(weigh, (self.planes, factors, out, self.peaks, width), height, threads)
 
-    def shapes(self, workers: int | None) -> np.ndarray:
-        """(4, H, W): each shape's mean difference in grey levels, in the worst channel."""
+    def sums(self, out: np.ndarray, workers: int | None) -> np.ndarray:
+        """Fill `out`, (4, H, W + PAD) uint16, with each shape's sum in its worst channel."""
+        self.weigh(_NO_FACTORS, out, workers)
+        return out
+
+    def blank_maps(self, dtype: type) -> np.ndarray:
         _, height, width = self.values.shape
-        sums = np.empty((len(SHAPE_SUMS), height, width + PAD), np.uint16)
-        self.weigh(_NO_FACTORS, sums, workers)
-        return sums[..., :width] / np.array(SHAPE_SUMS, np.float32)[:, None, None]
+        return np.zeros((len(SHAPE_SUMS), height, width + PAD), dtype)
 
 
 class Workspace:

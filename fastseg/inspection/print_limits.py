@@ -7,6 +7,9 @@ import numpy as np
 from fastseg.areas.classifier import Area
 from fastseg.inspection.comparison import Residual, in_units
 from fastseg.kernels.ring import RING
+from fastseg.kernels.variation import spread_out
+from fastseg.kernels.warp import UNIT
+from fastseg.workers import over_rows, useful_workers
 
 
 class Criterion(NamedTuple):
@@ -33,14 +36,13 @@ _RAGGED = 3  # pixels by which an outline wanders once a camera has thresholded 
 _THRESHOLDED_TOLERANCE = 60  # there a flaw has full contrast, and less is resampling
 # Detail as sharp as a pixel is sampled differently in every frame, by this share of its contrast.
 _ALIASING, _SMOOTH = np.array([0.45, 0.35, 0.35, 0.12], np.float32)[:, None, None], 70
-# Ever more cautious readings of the good sheets' differences: how far in pixels a difference may
-# turn up from where it was seen, and by how many times it may be exceeded.
-CAUTIONS = ((1, 3.0), (3, 4.0), (8, 4.5), (8, 6.0))
 
 
 def is_thresholded(golden: np.ndarray) -> bool:
     """Whether the image is bilevel, so that its outlines are known only to whole pixels."""
     low, high = int(golden.min()), int(golden.max())
+    if low >= 16 or high <= 239:
+        return False
     between = np.count_nonzero(
         (golden > low + (high - low) // 4) & (golden < high - (high - low) // 4)
     )
@@ -48,60 +50,52 @@ def is_thresholded(golden: np.ndarray) -> bool:
     steps = np.count_nonzero(bright[1:] != bright[:-1]) + np.count_nonzero(
         bright[:, 1:] != bright[:, :-1]
     )
-    return bool(low < 16 and high > 239 and between < 0.02 * steps)
+    return bool(between < 0.02 * steps)
 
 
-def _movement(golden: np.ndarray, reach: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The most that each shape changes when the print moves by up to `reach` pixels.
+def _movement(planes: np.ndarray, reach: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The most that each shape's sum changes when the print moves by up to `reach` pixels.
 
-    The second array is its mean change pixel by pixel, in which light and dark don't cancel.
+    The second array sums the changes pixel by pixel, so that light and dark don't cancel.
     """
-    height, width, channels = golden.shape
-    planes = in_units(golden)
+    _, height, width = planes.shape
     wider = np.pad(planes, ((0, 0), (reach, reach), (reach, reach)), mode="edge")
-    residual, most = Residual(channels, height, width), np.zeros((4, height, width), np.float32)
-    steepest = np.zeros_like(planes)
+    residual = Residual(*planes.shape)
+    change, whole, steepest = residual.values, residual.planes, np.zeros_like(residual.planes)
+    sums, most = residual.blank_maps(np.uint16), residual.blank_maps(np.uint16)
     for distance in range(1, reach + 1):
         for dy, dx in RING:
             if distance < 3 or not (dy and dx):
                 top, left = reach + distance * dy, reach + distance * dx
-                np.subtract(
-                    wider[:, top : top + height, left : left + width], planes, out=residual.values
-                )
-                np.maximum(most, residual.shapes(workers), out=most)
-                np.maximum(steepest, np.abs(residual.values), out=steepest)
-    residual.values[...] = steepest
-    return most, residual.shapes(workers)
+                np.subtract(wider[:, top : top + height, left : left + width], planes, out=change)
+                np.maximum(most, residual.sums(sums, workers), out=most)
+                np.maximum(steepest, np.abs(whole, out=whole), out=steepest)
+    whole[...] = steepest
+    return most, residual.sums(sums, workers)
 
 
 def area_limits(
     golden: np.ndarray, memberships: np.ndarray, tolerances: list[float], workers: int | None
 ) -> np.ndarray:
     """(4, H, W) limits in grey levels, blended from the criteria by each pixel's memberships."""
-    shares = [(1, c.line_share, c.line_share, c.patch_share) for c in CRITERIA.values()]
-    floors = np.float32(np.transpose(shares) * tolerances)
-    limits = np.einsum("sa,hwa->shw", floors, memberships, optimize=True)
-    limits += np.float32(_UNEVEN) * golden.max(axis=2)
+    terms = [
+        (*np.multiply((1, c.line_share, c.line_share, c.patch_share), tolerance), c.slip)
+        for c, tolerance in zip(CRITERIA.values(), tolerances, strict=True)
+    ]
+    blended = np.array(terms, np.float32).T @ memberships.reshape(-1, len(Area)).T
+    limits, (slips,) = np.split(blended.reshape(-1, *golden.shape[:2]), [-1])
+    planes, extra = in_units(golden), np.empty_like(limits)
+    limits += np.float32(_UNEVEN / UNIT) * planes.max(axis=0)
+
+    def largest(sums: np.ndarray, reach: int) -> np.ndarray:
+        threads = useful_workers(workers, 0.2 * extra.size)
+        over_rows(spread_out, (sums, reach, extra), len(golden), threads)
+        return extra
+
     if is_thresholded(golden):
-        return limits + _movement(golden, _RAGGED, workers)[0] + _THRESHOLDED_TOLERANCE
-    slips = memberships @ np.array([criterion.slip for criterion in CRITERIA.values()], np.float32)
-    moved, roughness = _movement(golden, 1, workers)
-    return limits + slips * moved + _ALIASING * np.maximum(_spread_out(roughness, 2) - _SMOOTH, 0)
-
-
-def with_variation(limits: np.ndarray, mean_square: np.ndarray, caution: int) -> np.ndarray:
-    """Widen limits where good sheets differ. A few sheets say little, so neighbours are pooled."""
-    reach, times = CAUTIONS[caution]
-    return np.sqrt(limits**2 + np.float32(times**2) * _spread_out(mean_square, reach))
-
-
-def _spread_out(maps: np.ndarray, reach: int) -> np.ndarray:
-    """Each map's maximum within `reach` pixels, in doubling steps."""
-    pooled, covered = maps.copy(), 0
-    while covered < reach:
-        step = min(covered + 1, reach - covered)
-        for view in (pooled, pooled.swapaxes(1, 2)):
-            np.maximum(view[:, step:], view[:, :-step], out=view[:, step:])
-            np.maximum(view[:, :-step], view[:, step:], out=view[:, :-step])
-        covered += step
-    return pooled
+        return limits + largest(_movement(planes, _RAGGED, workers)[0], 0) + _THRESHOLDED_TOLERANCE
+    moved, roughness = _movement(planes, 1, workers)
+    limits += np.multiply(largest(moved, 0), slips, out=extra)
+    np.subtract(largest(roughness, 2), _SMOOTH, out=extra)
+    limits += np.multiply(extra.clip(0, out=extra), _ALIASING, out=extra)
+    return limits
