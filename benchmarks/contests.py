@@ -2,11 +2,7 @@
 
 import functools
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +11,7 @@ from sklearn.cluster import KMeans
 
 import fastseg
 from benchmarks import halide_areas, halide_yardsticks, peers
+from benchmarks.inputs import FOLDER, PACKS, camera_frames, every_input, pack, picture, saved
 from benchmarks.scans import DATA, painted_scans
 from benchmarks.variation_model import VariationModel
 from fastseg.areas import search
@@ -23,16 +20,8 @@ from fastseg.areas.tuning import Painted
 
 THREADS = int(os.environ["HL_NUM_THREADS"])
 OURS = "fastseg"
+GREYS = [f"{size} grey" for size in ("79×81", "1 MP", "12 MP", "100 MP")]
 PAPER = fastseg.AreaClassifier((200, 900, 3000, 9000), (100, 300))
-SIZES = {
-    "79×81": (81, 79),
-    "1 MB": (592, 592),
-    "1 MP": (1000, 1000),
-    "12 MP": (3000, 4000),
-    "25 MP": (5000, 5000),
-    "100 MP": (10_000, 10_000),
-}
-_SCRATCH = tempfile.TemporaryDirectory()
 
 
 class Contest(NamedTuple):
@@ -52,38 +41,15 @@ def contest(job, *inputs):
     return register
 
 
-def every_input(usual):
-    sizes = [f"{size} RGB" for size in ("79×81", usual, "12 MP", "100 MP")]
-    return *sizes, *(f"{usual} {kind}" for kind in ("grey", "BGRA", "strided", "flat", "noisy"))
-
-
-@functools.cache
-def _scan():
-    return fastseg.read_image(DATA / "print" / "canada_front.png")[40:, 40:]
-
-
-def picture(name, margin=0):
-    """An input such as "12 MP grey". Content is real, and RGB, unless the name says otherwise."""
-    size, kind = name.rsplit(" ", 1)
-    height, width = np.add(SIZES[size], 2 * margin)
-    rows, columns = (
-        np.arange(n) % limit for n, limit in zip((height, width), _scan().shape, strict=False)
-    )
-    image = _scan()[rows].take(columns, axis=1)
-    return {
-        "RGB": lambda: image,
-        "grey": lambda: image[..., 1].copy(),
-        "BGRA": lambda: cv2.cvtColor(image, cv2.COLOR_RGB2BGRA),
-        "strided": lambda: image.repeat(2, axis=1)[:, ::2],
-        "flat": lambda: np.full_like(image, 200),
-        "noisy": lambda: np.random.default_rng(0).integers(0, 256, image.shape, np.uint8),
-    }[kind]()
-
-
 def agree(ours, theirs, margin=0):
     assert (
         ours[margin : len(ours) - margin, margin : ours.shape[1] - margin] == theirs
     ).mean() > 0.9995
+
+
+def close(ours, theirs, image, **tolerances):
+    band = image[:1000]  # comparing 100 MP of floats would take tens of gigabytes
+    np.testing.assert_allclose(ours(band), theirs(band), **tolerances)
 
 
 def against_halide(model, image, halide, margin, convert):
@@ -122,31 +88,27 @@ def default_labels(name):
     return against_halide(DEFAULT_CLASSIFIER, image, halide, 16, peers.tight)
 
 
-@contest("`ring_features`", "79×81 RGB", "1 MB RGB", "12 MP RGB")
+@contest("`ring_features`", *every_input("1 MB"))
 def features(name):
     image = picture(name)
-    np.testing.assert_allclose(fastseg.ring_features(image), peers.opencv_features(image), 1e-5)
+    close(fastseg.ring_features, peers.opencv_features, image, rtol=1e-5)
     return image, {
         OURS: lambda: fastseg.ring_features(image, workers=THREADS),
         "OpenCV": lambda: peers.opencv_features(image),
     }
 
 
-@contest("`memberships`", "79×81 RGB", "1 MB RGB", "12 MP RGB")
+@contest("`memberships`", *every_input("1 MB"))
 def degrees(name):
     image = picture(name)
-    np.testing.assert_allclose(
-        PAPER.memberships(image), peers.opencv_memberships(image, PAPER), atol=1e-5
-    )
+    close(PAPER.memberships, lambda i: peers.opencv_memberships(i, PAPER), image, atol=1e-5)
     return image, {
         OURS: lambda: PAPER.memberships(image, workers=THREADS),
         "OpenCV": lambda: peers.opencv_memberships(image, PAPER),
     }
 
 
-@contest("`stream`, 64-row strips", "1 MB RGB", "12 MP RGB")
-def streams(name):
-    image, model = picture(name), DEFAULT_CLASSIFIER
+def in_strips(model, image):
     strips = np.split(image, range(64, len(image), 64))
     agree(np.vstack(list(model.stream(strips))), model.predict(image))
     return image, {
@@ -155,9 +117,23 @@ def streams(name):
     }
 
 
+@contest("`AreaClassifier.stream`", *every_input("1 MB"))
+def area_streams(name):
+    return in_strips(DEFAULT_CLASSIFIER, picture(name))
+
+
+def five_classes(name):
+    return fastseg.fit_segmenter(picture("1 MP grey" if "grey" in name else "1 MP RGB"), 5)
+
+
+@contest("`Segmenter.stream`", *every_input("1 MP"))
+def segment_streams(name):
+    return in_strips(five_classes(name), picture(name))
+
+
 @contest("`Segmenter.predict`", *every_input("1 MP"), "12 MP grey")
 def segment_labels(name):
-    model = fastseg.fit_segmenter(picture("1 MP grey" if "grey" in name else "1 MP RGB"), 5)
+    model = five_classes(name)
     image, calls = against_halide(
         model, picture(name, 1), halide_yardsticks.segments(model), 1, peers.tight
     )
@@ -168,11 +144,11 @@ def segment_labels(name):
     return image, calls
 
 
-@contest("`segment(image, 5)`", "79×81 grey", "1 MP grey", "1 MP RGB", "12 MP grey", "12 MP RGB")
+@contest("`segment(image, 5)`", *every_input("1 MP", but=["flat"]), "12 MP grey")
 def fit_and_label(name):
     image = picture(name)
     calls = {"faiss": lambda: peers.faiss_sse(image, 5)}
-    if name.startswith("1 MP"):
+    if name in ("1 MP grey", "1 MP RGB"):
         calls["scikit-learn, ten starts"] = lambda: (
             KMeans(5, n_init=10, random_state=0)
             .fit(peers.opencv_points(image).astype(float))
@@ -184,18 +160,16 @@ def fit_and_label(name):
     return image, {OURS: lambda: fastseg.segment(image, 5, workers=THREADS)} | calls
 
 
-@contest("`segment(image)`", "1 MP grey", "1 MP RGB", "100 MP grey")
+@contest("`segment(image)`", *every_input("1 MP"), "100 MP grey")
 def automatic(name):
     image = picture(name)
     return image, {OURS: lambda: fastseg.segment(image, workers=THREADS)}
 
 
-@contest("`window_features`", "79×81 grey", "1 MP grey", "1 MP RGB", "12 MP grey")
+@contest("`window_features`", *every_input("1 MP"), "12 MP grey")
 def windows(name):
     image = picture(name)
-    np.testing.assert_allclose(
-        fastseg.window_features(image), peers.opencv_mean_features(image), atol=1e-3
-    )
+    close(fastseg.window_features, peers.opencv_mean_features, image, atol=1e-3)
     return image, {
         OURS: lambda: fastseg.window_features(image, workers=THREADS),
         "OpenCV": lambda: peers.opencv_mean_features(image),
@@ -228,9 +202,10 @@ def components(name):
     }
 
 
-@contest("`tune_classifier`", "1 MB RGB")
+@contest("`tune_classifier`", *every_input("1 MB", but=["flat", "noisy", "100 MP"]))
 def tuning(name):
-    image, reference = painted_scans()[0]
+    image = picture(name)
+    reference = fastseg.classify(image)
     return image, {OURS: lambda: fastseg.tune_classifier(image, reference, workers=THREADS)}
 
 
@@ -246,49 +221,31 @@ def hybrid(name):
     return problem.bins, {OURS: ours, "DEAP": lambda: peers.deap_match(problem, evaluations)}
 
 
-def _camera_frames(name, count):
-    scan, rng = picture(name, 8), np.random.default_rng(0)
-    for dy, dx in rng.uniform(-14, -2, (count, 2)):
-        matrix = np.float32([[1, 1e-3, dx], [-1e-3, 1, dy]])
-        frame = cv2.warpAffine(
-            scan,
-            matrix,
-            np.subtract(scan.shape[1::-1], 16),
-            flags=cv2.INTER_CUBIC,
-            borderMode=cv2.BORDER_REFLECT,
-        )
-        yield cv2.add(frame, rng.integers(0, 6, frame.shape, np.uint8))
-
-
-@contest("`PrintInspector.inspect`", "1 MB RGB", "1 MB grey", "12 MP RGB", "25 MP RGB")
+@contest("`PrintInspector.inspect`", *every_input("1 MB", but=["flat", "100 MP"]), "25 MP RGB")
 def print_verdicts(name):
-    *goods, frame = _camera_frames(name, 3)
+    *goods, frame = camera_frames(name, 3)
     frame[36:42, 36:42] ^= 128
-    ours, theirs = fastseg.fit_print_inspector(goods), VariationModel(goods)
+    ours, theirs = fastseg.fit_print_inspector(goods), VariationModel(list(map(peers.tight, goods)))
     assert any(defect.bbox[0] <= 39 < defect.bbox[2] for defect in ours.inspect(frame).defects)
-    assert theirs.inspect(frame)
+    assert theirs.inspect(peers.tight(frame))
     return frame, {
         OURS: lambda: ours.inspect(frame, workers=THREADS),
-        "OpenCV": lambda: theirs.inspect(frame),
+        "OpenCV": lambda: theirs.inspect(peers.tight(frame)),
     }
 
 
-@contest("`fit_print_inspector`, five sheets", "1 MB RGB")
+@contest("`fit_print_inspector`, five sheets", *every_input("1 MB", but=["flat", "100 MP"]))
 def print_lessons(name):
-    goods = list(_camera_frames(name, 5))
+    goods = list(camera_frames(name, 5))
     return goods[0], {
         OURS: lambda: fastseg.fit_print_inspector(goods, workers=THREADS),
-        "OpenCV": lambda: VariationModel(goods),
+        "OpenCV": lambda: VariationModel(list(map(peers.tight, goods))),
     }
 
 
-def _pack():
-    return fastseg.read_image(DATA / "blister" / "oblong_intact.png")
-
-
-@contest("`PartInspector.inspect`", "0.5 MP RGB")
+@contest("`PartInspector.inspect`", *PACKS)
 def part_verdicts(name):
-    image = _pack()
+    image = pack(name)
     inspector = fastseg.fit_part_inspector(image)
     assert len(inspector.inspect(image).objects) == len(peers.opencv_objects(image, inspector))
     return image, {
@@ -297,13 +254,13 @@ def part_verdicts(name):
     }
 
 
-@contest("`fit_part_inspector`", "0.5 MP RGB")
+@contest("`fit_part_inspector`", *PACKS)
 def part_lessons(name):
-    image = _pack()
+    image = pack(name)
     return image, {OURS: lambda: fastseg.fit_part_inspector(image)}
 
 
-@contest("`discrepancy_norm`", "1 MP grey")
+@contest("`discrepancy_norm`", *GREYS)
 def norms(name):
     x = picture(name) - 127.5
 
@@ -315,75 +272,39 @@ def norms(name):
     return x, {OURS: lambda: fastseg.discrepancy_norm(x), "NumPy": theirs}
 
 
-@contest("`to_uint8`", "1 MP grey", "12 MP grey")
+@contest("`to_uint8`", *GREYS)
 def depths(name):
     deep = picture(name).astype(np.uint16) << 4
     agree(fastseg.to_uint8(deep, 12), cv2.convertScaleAbs(deep, alpha=1 / 16))
     return deep, {
-        OURS: lambda: fastseg.to_uint8(deep, 12),
+        OURS: lambda: fastseg.to_uint8(deep, 12, workers=THREADS),
         "OpenCV, unchecked": lambda: cv2.convertScaleAbs(deep, alpha=1 / 16),
     }
 
 
-@contest("`overlay`", "1 MB RGB", "12 MP RGB")
+@contest("`overlay`", *every_input("1 MB"))
 def overlays(name):
     image = picture(name)
-    labels, palette = fastseg.classify(image), fastseg.drawing.PALETTE[:, None].copy()
-
-    def theirs():
-        grey = cv2.cvtColor(cv2.transform(image, np.full((1, 3), 1 / 3)), cv2.COLOR_GRAY2RGB)
-        return cv2.addWeighted(grey, 0.5, cv2.LUT(cv2.merge([labels] * 3), palette), 0.5, 0)
-
-    np.testing.assert_allclose(fastseg.overlay(image, labels), theirs().astype(int), atol=2)
-    return image, {OURS: lambda: fastseg.overlay(image, labels), "OpenCV": theirs}
-
-
-def _saved(image, name):
-    cv2.imwrite(path := str(Path(_SCRATCH.name) / name), image[..., ::-1])
-    return path
+    labels = fastseg.classify(image)
+    band = image[:1000], labels[:1000]
+    np.testing.assert_allclose(fastseg.overlay(*band), peers.opencv_overlay(*band) + 0.0, atol=2)
+    return image, {
+        OURS: lambda: fastseg.overlay(image, labels, workers=THREADS),
+        "OpenCV": lambda: peers.opencv_overlay(image, labels),
+    }
 
 
-@contest("`read_image`", "1 MB png", "1 MB jpg", "1 MB bmp")
+@contest("`read_image`", "79×81 png", "1 MB png", "1 MB jpg", "1 MB bmp", "12 MP png", "100 MP png")
 def files(name):
-    path = _saved(image := picture("1 MB RGB"), f"a.{name[-3:]}")
-    assert np.abs(fastseg.read_image(path) - cv2.imread(path)[..., ::-1].astype(int)).mean() < 1
+    path = saved(image := picture(f"{name[:-3]}RGB"), f"a.{name[-3:]}")
+    assert cv2.absdiff(fastseg.read_image(path)[..., ::-1].copy(), cv2.imread(path)).mean() < 1
     return image, {OURS: lambda: fastseg.read_image(path), "OpenCV": lambda: cv2.imread(path)}
 
 
 @contest("print inspector file", "save", "load")
 def model_files(name):
-    model, path = fastseg.fit_print_inspector(picture("1 MB RGB")), Path(_SCRATCH.name) / "m.json"
+    model, path = fastseg.fit_print_inspector(picture("1 MB RGB")), FOLDER / "m.json"
     model.save(path)
     return model.golden, {
         OURS: functools.partial(model.save if name == "save" else fastseg.load, path)
     }
-
-
-def command_lines():
-    """Each command on a 1 MB file. Later ones use the models that earlier ones write."""
-    image, reference = painted_scans()[0]
-    scan, pack, folder = _saved(image, "scan.png"), _saved(_pack(), "pack.png"), _SCRATCH.name
-    cv2.imwrite(strokes := f"{folder}/strokes.png", reference)
-    return {
-        "classify": ["classify", scan, "-o", folder],
-        "segment": ["segment", scan, "-o", folder],
-        "tune": ["tune", scan, strokes, "-o", f"{folder}/areas.json"],
-        "teach print": ["teach", "print", scan, "-o", f"{folder}/print.json"],
-        "inspect (print)": ["inspect", f"{folder}/print.json", scan, "-o", folder],
-        "teach parts": ["teach", "parts", pack, "-o", f"{folder}/parts.json"],
-        "inspect (parts)": ["inspect", f"{folder}/parts.json", pack, "-o", folder],
-        "demo": ["demo", "-o", folder],
-        "bench": ["bench", scan, "--frames", "100"],
-        "info": ["info"],
-        "warmup": ["warmup"],
-    }
-
-
-def run_command(arguments, cache):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-    subprocess.run(
-        [sys.executable, "-m", "fastseg", *arguments],
-        check=True,
-        capture_output=True,
-        env=environment,
-    )

@@ -9,6 +9,7 @@ import numpy as np
 from deap import algorithms, base, creator, tools
 
 from benchmarks.halide_areas import RING
+from fastseg.drawing import PALETTE
 from tests.oracles import match, memberships
 
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -89,6 +90,12 @@ def numba_areas(image, v, e):
 
 
 _RING = tuple(RING)
+
+
+def opencv_overlay(image, labels):
+    grey = image if image.ndim == 2 else cv2.transform(tight(image), np.full((1, 3), 1 / 3))
+    colours = cv2.LUT(cv2.merge([labels] * 3), PALETTE[:, None])
+    return cv2.addWeighted(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), 0.5, colours, 0.5, 0)
 
 
 def opencv_mean_features(image):

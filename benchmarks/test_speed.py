@@ -8,9 +8,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from benchmarks import contests
+from benchmarks import commands, contests
 
-_TURNS, _SECONDS_A_TURN = 5, 0.06
+_TURNS, _SECONDS_A_TURN, _SECONDS_A_CONTEST = 9, 0.03, 4
 
 
 def _peak_bytes(call):
@@ -38,7 +38,10 @@ def test_contest(benchmark, contest):
     calls["copy"] = functools.partial(np.copyto, np.empty_like(data, order="C"), data)
     # The machine's speed drifts, so ratios come from entrants taking turns.
     times = {name: [] for name in calls}
-    for _ in range(_TURNS):
+    deadline = time.monotonic() + _SECONDS_A_CONTEST
+    for turn in range(_TURNS):
+        if turn >= 3 and time.monotonic() > deadline:
+            break
         for name, call in calls.items():
             times[name] += _turn(call)
     benchmark.extra_info.update(
@@ -48,13 +51,13 @@ def test_contest(benchmark, contest):
         medians={name: float(np.median(seconds)) for name, seconds in times.items()},
         peak=_peak_bytes(ours),
     )
-    benchmark.pedantic(ours, rounds=min(len(times[contests.OURS]), 100))
+    benchmark.pedantic(ours, rounds=min(len(times[contests.OURS]) // 3, 100))
 
 
 def test_commands(benchmark, tmp_path):
     seconds = {}
-    for name, arguments in contests.command_lines().items():
-        run = functools.partial(contests.run_command, arguments, tmp_path / name)
+    for name, arguments in commands.command_lines().items():
+        run = functools.partial(commands.run_command, arguments, tmp_path / name)
         first, *later = timeit.repeat(run, number=1, repeat=4)
         seconds[name] = first, float(np.median(later))
     benchmark.extra_info["commands"] = seconds
