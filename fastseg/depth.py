@@ -19,7 +19,7 @@ def to_uint8(image: Any, bit_depth: int, *, workers: int | None = None) -> np.nd
     values = np.asarray(image)
     if values.dtype.kind not in "iu":
         raise TypeError(f"to_uint8 takes integers, not {values.dtype}")
-    threads, out = useful_workers(workers, values.size * 0.04), np.empty(values.shape, np.uint8)
+    threads, out = useful_workers(workers, values.size * 0.02), np.empty(values.shape, np.uint8)
     if not values.size:
         return out
     if values.dtype != np.uint16:

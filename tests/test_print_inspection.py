@@ -11,6 +11,7 @@ from benchmarks import press
 from benchmarks.scans import DATA
 from fastseg import Area, samples
 from fastseg.inspection.comparison import Residual, padded
+from fastseg.inspection.lighting import Lighting
 from fastseg.inspection.pyramid import Pyramid
 from fastseg.kernels import variation
 from fastseg.kernels.landmarks import steepest_pixels
@@ -103,6 +104,17 @@ def test_landmarks_are_the_steepest_judged_pixels():
         y, x = corner + divmod(part.argmax(), 8)
         expected = np.array([y, x, plane[y, x], *slopes[:, y, x], 1]) * usable[y, x]
         assert_allclose(marks[cell, :, 8 * i + 2 * j + axis], expected)
+
+
+@pytest.mark.parametrize("blocks", [(19, 19), (7, 40), (40, 4)])
+def test_lighting_is_found_beside_a_flaw(blocks):
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in blocks), indexing="ij")
+    gains = np.array([0.88, 0.9, 0.91])[:, None, None] * (1 + 0.05 * y**2 - 0.03 * x * y)
+    seen = np.full(blocks, 1024.0)
+    expected = np.random.default_rng(0).uniform(80, 220, (3, *blocks)) * UNIT * seen
+    found = expected * gains
+    found[:, 2, 2] *= 0.5
+    assert_allclose(Lighting(blocks).correction(found, expected, seen), gains, atol=0.004)
 
 
 def test_a_good_frame_passes(print_inspector, frame):

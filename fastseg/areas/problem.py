@@ -48,9 +48,9 @@ def build_problem(samples: Samples, preset: AreaClassifier, paper: bool) -> Prob
         tables = [_candidates(max(float(x.max()), points[-1]), n) for x, points, n in spans]
         cells = [np.searchsorted(t, x) for t, x in zip(tables, samples[:2], strict=True)]
     bins = _bin(samples, cells[0] * (cells[1].max() + 1) + cells[1])
-    purity = (samples.targets**2).sum(axis=0) @ samples.weights
+    purity = np.einsum("an,an,n", samples.targets, samples.targets, samples.weights)
     spread = 50 * (purity - (bins[TARGETS:] ** 2).sum(axis=0) @ bins[WEIGHT])
-    unpainted = samples.targets @ samples.weights == 0
+    unpainted = samples.targets.max(axis=1) == 0
     if unpainted.any() or not paper:
         bins = np.hstack([bins, _preset_bins(preset, unpainted)])
     bins[WEIGHT] /= bins[WEIGHT].sum()

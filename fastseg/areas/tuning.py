@@ -63,7 +63,7 @@ class Painted:
         masses = targets.sum(axis=1, dtype=np.float64)
         # Outlines are a few hundred pixels beside whole patches, so each area weighs the same.
         shares = np.ones(4) if self._paper else 1 / np.maximum(masses, 1)
-        weights = shares @ targets
+        weights = np.einsum("a,an", shares, targets)  # `@` would wake BLAS's threads
         v, e = features[:, chosen]
         samples = Samples(v, e, weights / weights.sum(), targets)
         return build_problem(samples, AreaClassifier(*PRESETS[scale], scale), self._paper)

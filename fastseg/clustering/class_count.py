@@ -40,7 +40,8 @@ def negentropy_scores(tally: Tally, spread: Spread, most: int) -> dict[int, floa
     wanted = max(_FIRST_GROUPS, 2 * most)
     levels = Points(tally.points.T[:-1], weights).thinned(wanted)[-1]
     axes = _GREY_AND_HUE if levels.dims == 3 else np.ones((1, 1))
-    cells = Cells(Points(axes @ levels.coordinates, levels.weights / levels.weights.sum()), wanted)
+    turned = np.einsum("ac,cn->an", axes, levels.coordinates)  # `@` would wake BLAS's threads
+    cells = Cells(Points(turned, levels.weights / levels.weights.sum()), wanted)
     groups = cells.refine(wanted)
     share, mean, error = groups.weights, groups.coordinates.T, cells.errors.copy()
     floor = max(spread.levels / 48, 1) ** 2

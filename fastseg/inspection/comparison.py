@@ -6,19 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
 from fastseg.inspection.alignment import Aligner, Alignment
+from fastseg.inspection.lighting import Lighting, within_limits
 from fastseg.inspection.pyramid import Pyramid
 from fastseg.kernels.planes import PAD
 from fastseg.kernels.residual import BLOCK, LEFT, SHAPE_SUMS, TOP, subtract, weigh
 from fastseg.kernels.warp import UNIT, UNSEEN
 from fastseg.workers import over_rows, useful_workers
 
-# How far a frame may differ from the golden image before it is no longer a matter of lighting.
-BRIGHTNESS_LIMITS = 0.7, 1.35
-LIGHTING_LIMIT = 0.15  # across the frame
-COLOUR_LIMIT = 0.05  # between channels
 _LEAST_COVER = 0.7
 _NO_FACTORS = np.zeros((0, 0, 0), np.uint16)
 
@@ -88,8 +84,7 @@ class Comparer:
         )
         self.judged, self._brightest = int(mask.sum()), int(golden.max())
         self._blocks = [-(-length // BLOCK) for length in mask.shape]
-        rows, columns = (legvander(np.linspace(-1, 1, n), min(3, n // 3)) for n in self._blocks)
-        self._lighting = np.kron(rows, columns)
+        self._lighting = Lighting(self._blocks)
         # Fresh buffers cost a page fault for every 4 KB, so they are kept for the next frame.
         self._spare: deque[Workspace] = deque()
 
@@ -114,8 +109,8 @@ class Comparer:
                 alignment, ["alignment failed: too little of the print is in view"], None
             )
         for _ in range(5):
-            wanted = gains * self._correction(found, expected, seen[0]).reshape(gains.shape)
-            previous, (gains, faults) = gains, _within_limits(wanted, seen[0].reshape(self._blocks))
+            wanted = gains * self._lighting.correction(found, expected, seen[0])
+            previous, (gains, faults) = gains, within_limits(wanted, seen[0])
             found, expected, seen = self._subtract(work, gains, workers)
             # Highlights that clip hide part of a gain, which then takes a few rounds to find.
             if gains.max() * self._brightest < 265 or np.abs(gains - previous).max() < 0.02:
@@ -128,38 +123,4 @@ class Comparer:
         over_rows(
             subtract, arguments, self._blocks[0], useful_workers(workers, work.aligned.size * 0.08)
         )
-        return sums.reshape(len(gains), 3, -1).swapaxes(0, 1)
-
-    def _correction(self, found: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """Each channel's gain times one smooth field, fitted so that flaws count for little."""
-        found, expected = (sums / (UNIT * np.maximum(seen, 1.0)) + 1 for sums in (found, expected))
-        colour = ((found @ seen + 8 * seen.sum()) / (expected @ seen + 8 * seen.sum()))[:, None]
-        base = (colour * expected).mean(axis=0)
-        design, miss = self._lighting * base[:, None], found.mean(axis=0) - base
-        left, ridge = miss, np.eye(design.shape[1]) * 30 * BLOCK**2
-        for scale in (6, 2, 1):
-            weights = seen / (1 + (left / scale) ** 2)
-            weighted = design.T * weights
-            terms = np.linalg.solve(weighted @ design + ridge, weighted @ miss)
-            left = miss - design @ terms
-        field = 1 + self._lighting @ terms
-        lit = expected * field
-        weights = weights * lit / (1 + (found - colour * lit) ** 2 / 9)
-        colour = ((weights * found).sum(axis=1) / (weights * lit).sum(axis=1))[:, None]
-        return colour * field
-
-
-def _within_limits(wanted: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Level only what lighting can explain. The rest stays in the residual, to be judged."""
-    channels = np.maximum(wanted.reshape(len(wanted), -1) @ seen.ravel() / seen.sum(), 1e-3)
-    brightness = float(channels.mean())
-    field = (wanted[0] / channels[0]).clip(1 - LIGHTING_LIMIT, 1 + LIGHTING_LIMIT)
-    colour = (channels / brightness).clip(1 - COLOUR_LIMIT / 2, 1 + COLOUR_LIMIT / 2)
-    low, high = BRIGHTNESS_LIMITS
-    gains = min(max(brightness, low), high) * colour[:, None, None] * field
-    faults = (
-        []
-        if low <= brightness <= high
-        else [f"the frame's brightness is {brightness:.0%} of the taught"]
-    )
-    return gains.astype(np.float32), faults
+        return sums.swapaxes(0, 1)

@@ -23,7 +23,7 @@ class GoodSheets:
         self._judged, self._workers, self._width = judged, workers, judged.shape[1]
         first = in_units(frames[0])
         self._planes, self._seen = {0: first}, {0: np.ones_like(judged)}
-        self._threads = useful_workers(workers, judged.size)
+        self._threads = useful_workers(workers, 0.5 * judged.size)
         self._residual = Residual(*first.shape)
         self._sums = self._residual.blank_maps(np.uint16)
         self._limits = self._residual.blank_maps(np.float32)

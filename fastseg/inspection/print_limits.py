@@ -82,8 +82,11 @@ def area_limits(
         (*np.multiply((1, c.line_share, c.line_share, c.patch_share), tolerance), c.slip)
         for c, tolerance in zip(CRITERIA.values(), tolerances, strict=True)
     ]
-    blended = np.array(terms, np.float32).T @ memberships.reshape(-1, len(Area)).T
-    limits, (slips,) = np.split(blended.reshape(-1, *golden.shape[:2]), [-1])
+    table = np.array(terms, np.float32).T
+    # Row by row: one large product would wake BLAS's threads.
+    blended = np.empty((len(table), *golden.shape[:2]), np.float32)
+    np.matmul(table, memberships.swapaxes(1, 2), out=blended.swapaxes(0, 1))
+    limits, slips = blended[:-1], blended[-1]
     planes, extra = in_units(golden), np.empty_like(limits)
     limits += np.float32(_UNEVEN / UNIT) * planes.max(axis=0)
 
