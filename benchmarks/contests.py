@@ -257,7 +257,7 @@ def part_verdicts(name):
 @contest("`fit_part_inspector`", *PACKS)
 def part_lessons(name):
     image = pack(name)
-    return image, {OURS: lambda: fastseg.fit_part_inspector(image)}
+    return image, {OURS: lambda: fastseg.fit_part_inspector(image, workers=THREADS)}
 
 
 @contest("`discrepancy_norm`", *GREYS)

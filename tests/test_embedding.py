@@ -267,3 +267,17 @@ def test_limits_refuse_under_a_memory_cap(tmp_path):
         print("refused")
     """
     assert python(code, tmp_path) == "refused"
+
+
+def test_one_worker_never_calls_a_helper(monkeypatch, eager_threads, good_sheets, good_pack):
+    offers, sheet = [], good_sheets[0]
+    monkeypatch.setattr(workers._pool, "offer", lambda *offer: offers.append(offer))
+    labels = fastseg.classify(sheet, workers=1)
+    fastseg.tune_classifier(sheet, labels, workers=1)
+    fastseg.segment(sheet, workers=1)
+    fastseg.overlay(sheet, labels, workers=1)
+    fastseg.fit_print_inspector(good_sheets, workers=1).inspect(sheet, workers=1)
+    fastseg.fit_part_inspector([good_pack] * 2, workers=1).inspect(good_pack, workers=1)
+    assert not offers
+    fastseg.classify(sheet, workers=2)
+    assert offers

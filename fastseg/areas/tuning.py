@@ -36,7 +36,9 @@ class Tuning:
 class Painted:
     """Images with their strokes."""
 
-    def __init__(self, images: Any, references: Any, paper: bool = False) -> None:
+    def __init__(
+        self, images: Any, references: Any, paper: bool = False, workers: int | None = None
+    ) -> None:
         self._frames = [as_frame(image) for image in each_array("images", images)]
         references = list(each_array("references", references))
         if len(references) != len(self._frames):
@@ -46,7 +48,7 @@ class Painted:
         self._strokes = list(map(as_strokes, references, self._frames))
         self.targets = np.hstack([strokes.targets for strokes in self._strokes])
         self.half = np.hstack([strokes.half for strokes in self._strokes])
-        self._paper = paper
+        self._paper, self._workers = paper, workers
         if not self.half.size:
             raise ValueError("nothing is painted: the references hold only zeros")
 
@@ -56,7 +58,12 @@ class Painted:
         return np.hstack([np.array([x[s.painted] for x in function(f)]) for f, s in pairs])
 
     def features(self, scale: int) -> np.ndarray:
-        return self.at_strokes(lambda frame: ring_features(frame, scale=scale))
+        return self.at_strokes(
+            lambda frame: ring_features(frame, scale=scale, workers=self._workers)
+        )
+
+    def labels(self, classifier: AreaClassifier) -> np.ndarray:
+        return self.at_strokes(lambda frame: [classifier.predict(frame, workers=self._workers)])[0]
 
     def problem(self, scale: int, features: np.ndarray, chosen: Any = slice(None)) -> Problem:
         targets = self.targets[:, chosen]
@@ -93,7 +100,7 @@ def tune_classifier(
     else:
         scales = [check_scale(scale)]
     generator = np.random.default_rng(rng)
-    painted = Painted(images, references, paper)
+    painted = Painted(images, references, paper, workers)
     features = {scale: painted.features(scale) for scale in scales}
     problems = {scale: painted.problem(scale, features[scale]) for scale in scales}
     best, exact = scales[0], {}
@@ -122,6 +129,6 @@ def _classifier(solution: Solution, scale: int) -> AreaClassifier:
 
 
 def _confusion(painted: Painted, classifier: AreaClassifier, chosen: np.ndarray) -> np.ndarray:
-    labels = painted.at_strokes(lambda frame: [classifier.predict(frame)])[0, chosen]
+    labels = painted.labels(classifier)[chosen]
     pairs = 4 * painted.targets[:, chosen].argmax(axis=0) + labels - 1
     return np.bincount(pairs, minlength=16).reshape(4, 4)

@@ -1,6 +1,7 @@
 """Working out, from one good part, which classes are the objects."""
 
 import contextlib
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -69,29 +70,30 @@ def _object_classes(labels: np.ndarray, classes: int) -> list[_Candidate]:
 
 
 def discover(
-    frame: np.ndarray, mask: np.ndarray | None, given: Segmenter | None
+    frame: np.ndarray, mask: np.ndarray | None, given: Segmenter | None, workers: int | None
 ) -> tuple[Segmenter, tuple[int, ...], np.ndarray]:
     """A segmenter, its object classes, and a mask that touches every object."""
+    fit = functools.partial(fit_segmenter, frame, mask=mask, workers=workers)
 
     def trial(segmenter: Segmenter) -> tuple[Segmenter, list[_Candidate]]:
-        labels = segmenter.predict(frame) * (True if mask is None else mask)
+        labels = segmenter.predict(frame, workers=workers) * (True if mask is None else mask)
         return segmenter, _object_classes(labels, segmenter.n_classes)
 
     def merit(found: list[_Candidate]) -> float:
         """Many objects beat the one card that holds them, and whole objects beat their halves."""
         return sum(c.own.sum() ** 0.5 * min(c.blobs, 12) * min(c.quality, 0.6) for c in found)
 
-    segmenter, found = trial(given or fit_segmenter(frame, mask=mask))
+    segmenter, found = trial(given or fit())
     if given is None:
         # Objects may be a rare colour, which only a further class sets apart.
         with contextlib.suppress(ValueError):  # there may be no more distinct colours
             for count in range(segmenter.n_classes + 1, _MOST_CLASSES + 1):
-                finer = trial(fit_segmenter(frame, count, mask=mask))
+                finer = trial(fit(count))
                 if merit(finer[1]) > 1.3 * merit(found):
                     segmenter, found = finer
         # A needless class may take the objects' shaded rims. A whole pocket would add far more.
         while found and segmenter.n_classes > 2:
-            coarser = trial(fit_segmenter(frame, segmenter.n_classes - 1, mask=mask))
+            coarser = trial(fit(segmenter.n_classes - 1))
             if len(coarser[1]) != len(found) or not 1.015 < merit(coarser[1]) / merit(found) < 1.07:
                 break
             segmenter, found = coarser

@@ -31,6 +31,7 @@ def fit_part_inspector(
     segmenter: Segmenter | None = None,
     object_classes: Sequence[int] | None = None,
     sensitivity: float = 1.0,
+    workers: int | None = None,
 ) -> PartInspector:
     """Learn a part's objects from one good image or several: their layout, size, shape and colours.
 
@@ -43,10 +44,10 @@ def fit_part_inspector(
     judged = None if mask is None else as_mask(mask, first.shape)
     seeds = None
     if object_classes is None:
-        segmenter, object_classes, seeds = discover(first, judged, segmenter)
-    segmenter = segmenter or fit_segmenter(first, mask=judged)
+        segmenter, object_classes, seeds = discover(first, judged, segmenter, workers)
+    segmenter = segmenter or fit_segmenter(first, mask=judged, workers=workers)
     classes = real_array("object_classes", object_classes, int, (None,), 1, segmenter.n_classes)
-    labels = segmenter.predict(first) * (True if judged is None else judged)
+    labels = segmenter.predict(first, workers=workers) * (True if judged is None else judged)
     objects = np.isin(labels, classes)
     zones = map_zones(objects, seeds)
     if judged is not None:
@@ -75,12 +76,14 @@ def fit_part_inspector(
         colour_limits=np.zeros((len(classes), 3)),
         sensitivity=sensitivity,
     )
-    return _calibrated(draft, frames)
+    return _calibrated(draft, frames, workers)
 
 
-def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector:
+def _calibrated(
+    draft: PartInspector, frames: list[np.ndarray], workers: int | None
+) -> PartInspector:
     """Measure the good parts just as frames will be measured, and set limits that they clear."""
-    first = draft._finder.examine(frames[0], None, exposure=1.0)
+    first = draft._finder.examine(frames[0], workers, exposure=1.0)
     if first is None or first.sizes.min() < 1:
         raise ValueError("the first good image doesn't show the objects clearly")
     draft = dataclasses.replace(
@@ -97,7 +100,7 @@ def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector
         )
         limits = strict
     draft = dataclasses.replace(draft, colour_limits=limits)
-    report = dataclasses.replace(draft, sensitivity=1.0).inspect(frames[0])
+    report = dataclasses.replace(draft, sensitivity=1.0).inspect(frames[0], workers=workers)
     if len(report.defects) > 1:
         raise ValueError(
             f"good image 0 fails its own inspection ({', '.join(report.reasons)}), so its objects"
@@ -106,8 +109,8 @@ def _calibrated(draft: PartInspector, frames: list[np.ndarray]) -> PartInspector
 
     lenient = dataclasses.replace(draft, sensitivity=1 / _HEADROOM)
     for number, frame in enumerate(frames[1:], start=1):
-        exam = draft._finder.examine(frame, None)
-        if exam is None or not lenient.inspect(frame).passed:
+        exam = draft._finder.examine(frame, workers)
+        if exam is None or not lenient.inspect(frame, workers=workers).passed:
             warnings.warn(f"good image {number} looks flawed, and was left out", stacklevel=3)
             continue
         shrinkage = 1 - exam.rescale(draft.sizes, draft.lengths).min()
