@@ -13,7 +13,7 @@ _OTHER_SIZES = "79×81", "12 MP", "100 MP"
 
 
 def command_lines():
-    """Each command on a 1 MB file. Later ones use the models that earlier ones write."""
+    """Each command by name. Later ones use the models that earlier ones write."""
     image, reference = painted_scans()[0]
     scan, part, folder = (
         saved(image, "scan.png"),
