@@ -58,5 +58,6 @@ def _draw_report(picture: Image.Image, report: Any) -> Image.Image:
         write(corners[0], max(0, corners[1] - 7 * line), text, colour)
     colour = _PASS_COLOUR if report.passed else _REJECT_COLOUR
     pen.rectangle((0, 0, picture.width - 1, picture.height - 1), outline=colour, width=line)
-    write(2 * line, 2 * line, "PASS" if report.passed else f"REJECT: {report.reasons[0]}", colour)
+    caption = "PASS" if report.passed else f"REJECT: {'; '.join(report.reasons)}"
+    write(2 * line, 2 * line, caption, colour)
     return picture
