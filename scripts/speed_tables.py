@@ -16,9 +16,12 @@ HEADLINES = [
     ("`Segmenter.predict`", "1 MP grey"),
     ("`segment(image, 5)`", "1 MP grey"),
     ("`segment(image, 5)`", "1 MP RGB"),
+    ("`segment(image, 5)`", "79×81 RGB"),
+    ("`fit_print_inspector`, five sheets", "1 MB RGB"),
     ("`PrintInspector.inspect`", "1 MB RGB"),
     ("`PartInspector.inspect`", "0.5 MP RGB"),
     ("`read_image`", "1 MB png"),
+    ("`read_image`", "1 MB jpg"),
 ]
 PACKAGES = "numba", "numpy", "halide", "opencv-python-headless", "scikit-learn", "faiss-cpu", "deap"
 
