@@ -42,7 +42,7 @@ class GoodSheets:
         """The median sheet, which no single flaw reaches. Of two, the first."""
         sheets = list(self._planes.values())
         if len(sheets) < 3:
-            return _image(sheets[0].astype(np.float32))
+            return _image(sheets[0])
         # Sort the upper half, plane against plane.
         sheets, spare = [sheet.copy() for sheet in sheets], np.empty_like(sheets[0])
         for end in range(len(sheets) - 1, len(sheets) // 2 - 1, -1):
@@ -50,7 +50,7 @@ class GoodSheets:
                 np.minimum(sheets[k], sheets[k + 1], out=spare)
                 np.maximum(sheets[k], sheets[k + 1], out=sheets[k + 1])
                 sheets[k], spare = spare, sheets[k]
-        return _image(sheets[len(sheets) // 2].astype(np.float32))
+        return _image(sheets[len(sheets) // 2])
 
     def mean(self) -> np.ndarray:
         """Of the sheets that show each pixel. Where none does, the first."""
@@ -126,6 +126,5 @@ class GoodSheets:
 
 
 def _image(planes: np.ndarray) -> np.ndarray:
-    """Round float32 planes, which are used up, to an image."""
-    planes /= UNIT
-    return np.dstack(list(np.rint(planes, out=planes).clip(0, 255, out=planes).astype(np.uint8)))
+    levels = planes / np.float32(UNIT)
+    return np.dstack(list(np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)))

@@ -25,8 +25,7 @@ class Lighting:
         self._pairs = [
             (basis[:, None] * basis).reshape(-1, basis.shape[1]) for basis in self._bases
         ]
-        self._terms = [len(basis) for basis in self._bases]
-        self._ridge = np.eye(math.prod(self._terms)) * 30 * BLOCK**2
+        self._ridge = np.eye(math.prod(map(len, self._bases))) * 30 * BLOCK**2
 
     def correction(self, found: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """Each channel's gain times one smooth field, fitted so that flaws count for little."""
@@ -44,11 +43,10 @@ class Lighting:
 
     def _fitted(self, base: np.ndarray, miss: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The field that, times `base`, comes nearest to `miss` by weighted least squares."""
-        (down, across), (m, n) = self._bases, self._terms
-        pull = (weights * base).astype(np.float64)
-        normal = (
-            _product(self._pairs[0], self._pairs[1], pull * base).reshape(m, m, n, n).swapaxes(1, 2)
-        )
+        down, across = self._bases
+        m, n, pull = len(down), len(across), (weights * base).astype(np.float64)
+        by_pairs = _product(self._pairs[0], self._pairs[1], pull * base)
+        normal = by_pairs.reshape(m, m, n, n).swapaxes(1, 2)
         target = _product(down, across, pull * miss).ravel()
         terms = np.linalg.solve(normal.reshape(m * n, -1) + self._ridge, target)
         return _product(down.T, across.T, terms.reshape(m, n))
