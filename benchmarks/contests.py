@@ -20,6 +20,7 @@ from fastseg.areas.tuning import Painted
 
 THREADS = int(os.environ["HL_NUM_THREADS"])
 OURS = "fastseg"
+CHECKED_ROWS = 3000  # all of 12 MP; comparing 100 MP of floats would take tens of gigabytes
 GREYS = [f"{size} grey" for size in ("79×81", "1 MP", "12 MP", "100 MP")]
 PAPER = fastseg.AreaClassifier((200, 900, 3000, 9000), (100, 300))
 
@@ -48,7 +49,7 @@ def agree(ours, theirs, margin=0):
 
 
 def close(ours, theirs, image, **tolerances):
-    band = image[:1000]  # comparing 100 MP of floats would take tens of gigabytes
+    band = image[:CHECKED_ROWS]
     np.testing.assert_allclose(ours(band), theirs(band), **tolerances)
 
 
@@ -286,7 +287,7 @@ def depths(name):
 def overlays(name):
     image = picture(name)
     labels = fastseg.classify(image)
-    band = image[:1000], labels[:1000]
+    band = image[:CHECKED_ROWS], labels[:CHECKED_ROWS]
     np.testing.assert_allclose(fastseg.overlay(*band), peers.opencv_overlay(*band) + 0.0, atol=2)
     return image, {
         OURS: lambda: fastseg.overlay(image, labels, workers=THREADS),
