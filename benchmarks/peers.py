@@ -9,7 +9,7 @@ import numpy as np
 from deap import algorithms, base, creator, tools
 
 from benchmarks.halide_areas import RING
-from fastseg.drawing import PALETTE
+from fastseg.imaging.tints import PALETTE
 from tests.oracles import match, memberships
 
 _SQUARE = np.ones((3, 3), np.uint8)

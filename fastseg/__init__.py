@@ -7,17 +7,18 @@ from fastseg.clustering.features import window_features
 from fastseg.clustering.fitting import fit_segmenter, segment
 from fastseg.clustering.search import Clustering, cluster
 from fastseg.clustering.segmenter import Segmenter
-from fastseg.components import regions
-from fastseg.depth import to_uint8
-from fastseg.drawing import overlay
+from fastseg.display.overlays import overlay
 from fastseg.files.images import read_image
 from fastseg.files.models import load
-from fastseg.inspection.part_teaching import fit_part_inspector
-from fastseg.inspection.parts import PartInspector
-from fastseg.inspection.print_teaching import fit_print_inspector
-from fastseg.inspection.prints import PrintInspector
-from fastseg.inspection.report import Defect, Measurement, Pose, Report
+from fastseg.imaging.depth import to_uint8
+from fastseg.imaging.regions import regions
+from fastseg.inspection.parts.inspector import PartInspector
+from fastseg.inspection.parts.teaching import fit_part_inspector
+from fastseg.inspection.prints.inspector import PrintInspector
+from fastseg.inspection.prints.teaching import fit_print_inspector
+from fastseg.inspection.report import Defect, Measurement, Report
 from fastseg.jit.compiler import warmup
+from fastseg.locating.pose import Pose
 
 __version__ = "0.1.0"
 __all__ = [

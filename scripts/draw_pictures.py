@@ -8,7 +8,7 @@ from PIL import Image
 
 import fastseg
 from benchmarks import levels, packs
-from fastseg import samples
+from fastseg.display import samples
 from scripts.pages import ROOT
 
 

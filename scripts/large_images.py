@@ -14,8 +14,8 @@ import numpy as np
 from dask.distributed import Client, LocalCluster
 
 import fastseg
-from fastseg import samples
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
+from fastseg.display import samples
 from scripts.pages import publish, table
 from scripts.soak import resident_mb
 

@@ -12,7 +12,7 @@ from PIL import Image
 import fastseg
 from benchmarks import press
 from benchmarks.scans import DATA
-from fastseg.inspection.print_limits import CRITERIA
+from fastseg.inspection.prints.limits import CRITERIA
 from scripts.pages import publish, table
 
 SEED, GOODS, FLAWS_OF_A_KIND = 2027, 150, 15

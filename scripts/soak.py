@@ -13,7 +13,7 @@ import numpy as np
 
 import fastseg
 from benchmarks import packs
-from fastseg import samples
+from fastseg.display import samples
 from scripts.pages import publish, table
 
 THREADS = 4

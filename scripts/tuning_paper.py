@@ -10,10 +10,10 @@ import numpy as np
 from scipy import ndimage
 
 import fastseg
-from fastseg import samples
+from fastseg.areas.kernels.rules import ramp
 from fastseg.areas.search import METHODS, solve
 from fastseg.areas.tuning import Painted
-from fastseg.kernels.rules import ramp
+from fastseg.display import samples
 from scripts.pages import ROOT, publish, table
 from tests.oracles import match
 

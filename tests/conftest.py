@@ -3,7 +3,8 @@ import pytest
 
 import fastseg
 from benchmarks import packs
-from fastseg import samples, workers
+from fastseg.core import workers
+from fastseg.display import samples
 from tests.support import patchy
 
 

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_equal
 
 import fastseg
-from fastseg import workers
+from fastseg.core import workers
 from fastseg.jit.compiler import KERNELS
 from tests.support import LAYOUTS, ROOT, linux_only, noise, patchy, python
 from tests.test_interfaces import result
@@ -149,7 +149,7 @@ def test_damaged_and_stale_caches_are_misses(tmp_path):
     for damaged in (content[:100], content[:999] + bytes(200 * [7]) + content[1199:]):
         entry.write_bytes(damaged)
         assert compiles()
-    with (tmp_path / "fastseg" / "kernels" / "rules.py").open("a") as helper:
+    with (tmp_path / "fastseg/areas/kernels/rules.py").open("a") as helper:
         helper.write("# edited\n")
     assert (compiles(), compiles()) == (True, False)
 
@@ -230,9 +230,9 @@ def test_container_quotas(tmp_path, files, quota):
 @linux_only
 def test_workers_follow_affinity():
     code = """
-        import os, fastseg.workers
+        import os, fastseg.core.workers
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        print(fastseg.workers.default_workers())
+        print(fastseg.core.workers.default_workers())
     """
     assert python(code) == "1"
 

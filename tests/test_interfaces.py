@@ -10,7 +10,7 @@ from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal, assert_equal
 
 import fastseg
-from fastseg import bands
+from fastseg.core import bands
 from tests.support import LAYOUTS, patchy
 
 LABELLERS = ["paper", "wide", "widest", "grey", "colour"]

@@ -12,34 +12,49 @@ from tests.support import ROOT
 # From the bottom up. A module imports only from its own package or from a lower layer.
 LAYERS = [
     {"jit"},
-    {"kernels"},
-    {"frames"},
-    {"workers"},
-    {"bands", "depth"},
-    {"components", "drawing", "files", "samples"},
+    {"core"},
+    {"imaging"},
+    {"files"},
     {"areas", "clustering"},
+    {"locating"},
     {"inspection"},
+    {"inspection.prints", "inspection.parts", "inspection.surfaces"},
+    {"display"},
+    {"evaluation"},
     {"__init__"},
-    {"painter"},
     {"cli"},
     {"__main__"},
 ]
+HEIGHTS = {name: k for k, layer in enumerate(LAYERS) for name in layer}
 SOURCES = sorted(path.relative_to(ROOT) for path in (ROOT / "fastseg").rglob("*.py"))
 
 
+def layer_of(parts):
+    names = (".".join(parts[1:stop]) for stop in (3, 2))
+    return next((name for name in names if name in HEIGHTS), "__init__")
+
+
+def imports(path):
+    """The dotted names that a source file takes from the package, split."""
+    for node in ast.walk(ast.parse((ROOT / path).read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (name for name in names if name[0] == "fastseg")
+
+
 def test_imports_point_downwards():
-    height = {name: k for k, layer in enumerate(LAYERS) for name in layer}
     for path in SOURCES:
-        own = path.with_suffix("").parts[1]
-        for node in ast.walk(ast.parse((ROOT / path).read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for top, *rest in (f"{prefix}{alias.name}".split(".") for alias in node.names):
-                    target = rest[0] if rest and rest[0] in height else "__init__"
-                    assert top != "fastseg" or target == own or height[target] < height[own], (
-                        path,
-                        target,
-                    )
+        own = layer_of(path.with_suffix("").parts)
+        for target in map(layer_of, imports(path)):
+            assert target == own or HEIGHTS[target] < HEIGHTS[own], (path, target)
+
+
+def test_kernels_import_only_kernels_and_the_compiler():
+    kernel_files = [path for path in SOURCES if "kernels" in path.parts]
+    assert kernel_files
+    for path in kernel_files:
+        assert all("kernels" in name or name[1] == "jit" for name in imports(path)), path
 
 
 def test_docstring_examples():

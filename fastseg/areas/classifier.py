@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastseg import bands
 from fastseg.areas.features import area_plan, check_scale
 from fastseg.areas.presets import DEFAULT_SCALE, PRESETS
+from fastseg.core import bands
+from fastseg.core.arguments import real_number
 from fastseg.files.models import Model
-from fastseg.frames import real_number
 
 _LARGEST = 1e12  # the rules multiply two widths in float32
 _NARROWEST = 2.0**-20

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastseg import bands
-from fastseg.frames import channels_of, whole_number
-from fastseg.kernels.areas import AREA_KERNELS, SCALES, discrepancy_norms
+from fastseg.areas.kernels.filters import AREA_KERNELS, SCALES, discrepancy_norms
+from fastseg.core import bands
+from fastseg.core.arguments import whole_number
+from fastseg.core.frames import channels_of
 
 _NO_SETTINGS = np.zeros(0, np.float32)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.areas.classifier import AreaClassifier
-from fastseg.kernels.match import LANES, TARGETS, WEIGHT, V
-from fastseg.kernels.rules import degrees, ramp
+from fastseg.areas.kernels.match import LANES, TARGETS, WEIGHT, V
+from fastseg.areas.kernels.rules import degrees, ramp
 
 PAPER_RANGES, PAPER_BINS = (600, 200), (64, 32)
 _CANDIDATES = 96, 48

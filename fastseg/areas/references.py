@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastseg.areas.features import ring_features
-from fastseg.components import Components
-from fastseg.drawing import AREA_COLOURS
+from fastseg.core.frames import size_text
 from fastseg.files.atomic import PathLike
 from fastseg.files.images import read_painting
-from fastseg.frames import size_text
+from fastseg.imaging.regions import Components
+from fastseg.imaging.tints import AREA_COLOURS
 
 _COLOUR_TOLERANCE = 12  # for colour management's rounding; blends of two areas lie further off
 

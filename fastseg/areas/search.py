@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastseg.areas.kernels import optimisers
+from fastseg.areas.kernels.match import LANES, MAX_STEP, V, best_v_breakpoints
 from fastseg.areas.problem import Problem
-from fastseg.kernels import optimisers
-from fastseg.kernels.match import LANES, MAX_STEP, V, best_v_breakpoints
-from fastseg.workers import parallel_map, useful_workers
+from fastseg.core.workers import parallel_map, useful_workers
 
 # The paper gives no settings. These give about its evaluation counts (Table 1).
 _OPTIMISERS: dict[str, tuple[Any, ...]] = {

@@ -11,7 +11,8 @@ from fastseg.areas.presets import DEFAULT_SCALE, PRESETS
 from fastseg.areas.problem import Problem, Samples, build_problem
 from fastseg.areas.references import as_strokes
 from fastseg.areas.search import METHODS, Solution, solve
-from fastseg.frames import as_frame, each_array, one_of
+from fastseg.core.arguments import one_of
+from fastseg.core.frames import as_frame, each_array
 
 _SCALE_MARGIN = 0.25  # the points of match by which another scale must beat the default one
 

@@ -18,9 +18,9 @@ from fastseg import (
 )
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
 from fastseg.cli import batch, output
-from fastseg.drawing import PALETTE
 from fastseg.files.images import write_png
 from fastseg.files.models import load_as
+from fastseg.imaging.tints import PALETTE
 
 
 def labelled(

@@ -13,16 +13,16 @@ import numpy as np
 from llvmlite import binding
 
 import fastseg
-from fastseg import samples
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
 from fastseg.cli import applying, batch
 from fastseg.cli.output import PASS, REJECT, one_line
+from fastseg.core.frames import size_text
+from fastseg.core.workers import default_workers
+from fastseg.display import samples
 from fastseg.files.images import write_png
-from fastseg.frames import size_text
 from fastseg.jit import cache
 from fastseg.jit.compiler import KERNELS, timing_kernels
 from fastseg.jit.vectors import REGISTER_BYTES
-from fastseg.workers import default_workers
 
 BUDGET_MS = 3000  # the paper's, for an image of one megabyte
 _FEWEST_FRAMES, _BENCH_SECONDS = 10, 2

@@ -57,7 +57,7 @@ def paint(options: argparse.Namespace) -> int:
         raise ValueError(
             'the painter needs napari: run pip install ".[paint]" in the fastseg folder'
         )
-    from fastseg import painter
+    from fastseg.display import painter
 
     reference = options.reference or options.image.with_name(f"{options.image.stem}_areas.png")
     model = options.output or options.image.with_name(f"{options.image.stem}_areas.json")

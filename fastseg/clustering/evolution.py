@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastseg.clustering.kernels.kmeans import FRESH, JITTER, KEEP, MOVE, breed
 from fastseg.clustering.points import Cells, Descent, Points
-from fastseg.kernels.kmeans import FRESH, JITTER, KEEP, MOVE, breed
-from fastseg.workers import parallel_map, split, useful_workers
+from fastseg.core.workers import parallel_map, split, useful_workers
 
 POPULATION = 12
 _SAME = 1e-6  # errors this close, as a ratio, are one solution

@@ -5,16 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastseg import bands
-from fastseg.frames import (
-    as_mask,
-    channels_of,
-    is_lazy,
-    one_of,
-    whole_number,
-)
-from fastseg.kernels.tally import count_keys, count_sorted_keys
-from fastseg.kernels.window import window_kernel
+from fastseg.clustering.kernels.tally import count_keys, count_sorted_keys
+from fastseg.clustering.kernels.window import window_kernel
+from fastseg.core import bands
+from fastseg.core.arguments import one_of, whole_number
+from fastseg.core.frames import as_mask, channels_of, is_lazy
 
 MAX_WINDOW = 101
 _KEYS = {

@@ -9,7 +9,8 @@ from fastseg.clustering.features import Tally, Window, merge, tally
 from fastseg.clustering.points import Points
 from fastseg.clustering.search import Search
 from fastseg.clustering.segmenter import MAX_CLASSES, Segmenter
-from fastseg.frames import as_frame, check_one_kind, each_array, is_lazy, one_of, whole_number
+from fastseg.core.arguments import one_of, whole_number
+from fastseg.core.frames import as_frame, check_one_kind, each_array, is_lazy
 
 _DMGL_WEIGHT = 0.25  # at full weight, the outlines between classes take a class of their own
 _DETAIL_NOISES = 4

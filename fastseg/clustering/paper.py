@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastseg.clustering.points import Descent, Points
-from fastseg.workers import parallel_map, useful_workers
+from fastseg.core.workers import parallel_map, useful_workers
 
 POPULATION, GENERATIONS = 10, 10  # the paper gives neither
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastseg.kernels import kmeans
-from fastseg.kernels.cells import GRID_AXES, merge_on_grid, split_cells
+from fastseg.clustering.kernels import kmeans
+from fastseg.clustering.kernels.cells import GRID_AXES, merge_on_grid, split_cells
 
 _GRID_FROM = 50_000  # larger sets are thinned on a grid
 _GRID_BOXES = 2**20, 2**17

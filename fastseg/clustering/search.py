@@ -8,8 +8,8 @@ import numpy as np
 from fastseg.clustering.evolution import cell_counts, evolve
 from fastseg.clustering.paper import plain_kmeans, printed_ekm
 from fastseg.clustering.points import Cells, Descent, Points
-from fastseg.frames import one_of, whole_number
-from fastseg.workers import useful_workers
+from fastseg.core.arguments import one_of, whole_number
+from fastseg.core.workers import useful_workers
 
 METHODS = ("ekm", "ekm-paper", "kmeans")
 MAX_CLUSTERS = 1000

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastseg import bands
 from fastseg.clustering.features import Window
+from fastseg.clustering.kernels.nearest import settings_for
+from fastseg.core import bands
+from fastseg.core.arguments import real_array, real_number, whole_number
+from fastseg.core.frames import check_channels
 from fastseg.files.models import Model
-from fastseg.frames import check_channels, real_array, real_number, whole_number
-from fastseg.kernels.nearest import settings_for
 
 MAX_CLASSES = 255
 

@@ -11,9 +11,10 @@ import imageio.v3 as iio
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from fastseg.depth import to_uint8
+from fastseg.core.arguments import whole_number
+from fastseg.core.frames import size_text
 from fastseg.files.atomic import PathLike, replacing
-from fastseg.frames import size_text, whole_number
+from fastseg.imaging.depth import to_uint8
 
 MAX_PIXELS = 178_956_970  # Pillow's own limit, which a host program may have lifted
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff"}

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastseg.core.arguments import one_of, whole_number
 from fastseg.files.atomic import PathLike, replacing
-from fastseg.frames import one_of, whole_number
 
 VERSION = 1
 MAX_MODEL_BYTES = 2**30  # for the file, and again for its arrays once unpacked

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastseg.areas.classifier import Area
+from fastseg.locating.pose import Pose
 
 MAX_DEFECTS = 100
 _UNJUDGED_SCORE = 100.0  # for a frame that is rejected as a whole
@@ -26,15 +27,6 @@ class Defect:
     kind: str
     severity: float
     area: Area | None = None  # the kind of print that it lies in
-
-
-@dataclass(frozen=True)
-class Pose:
-    """The product against the taught one: (rows, columns) of shift, and degrees anticlockwise."""
-
-    shift: tuple[float, float]
-    angle: float
-    scale: float
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def _target() -> str:
 
 @functools.cache
 def _sources() -> bytes:
-    files = sorted([*_PACKAGE.glob("jit/*.py"), *_PACKAGE.glob("kernels/*.py")])
+    files = sorted([*_PACKAGE.glob("jit/*.py"), *_PACKAGE.glob("**/kernels/*.py")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 

@@ -1,0 +1,1 @@
+"""Compiled code only: no checks, files or policy."""

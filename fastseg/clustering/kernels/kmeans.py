@@ -1,0 +1,310 @@
+"""Weighted k-means: the assignment step that every method shares, and local search on top of it.
+
+Points are (N, M), padded with weightless ones to a multiple of BLOCK. `sums` has a row for each
+class: its weighted coordinate sums, its weight and its count of points.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastseg.core.kernels.random import below, normal, uniform, weighted
+from fastseg.jit.compiler import BOOL, FLOAT, helper, kernel, reads, writes
+from fastseg.jit.tracing import (
+    Memory,
+    Span,
+    Variable,
+    count,
+    lanes_of,
+    sweep,
+    traced,
+    true_lanes,
+    until_clear,
+    when,
+)
+from fastseg.jit.vectors import Vec, constant, maximum, minimum, multiply_add, where
+
+BLOCK = 4 * lanes_of(np.float64)
+FRESH, MOVE, JITTER, KEEP = range(4)  # how a child comes from its parent
+NEAREST, SECOND = range(2)  # the rows of `gaps`: squared distances to the two closest centres
+POINTS = reads("float64", 2), reads("float64")
+
+
+def _block(value: float) -> Vec:
+    return constant([value] * BLOCK, np.float64)
+
+
+def _squared_distance(points: Memory, x: Span, centre: Memory) -> Vec:
+    distance = Variable(_block(0))
+    for axis in count(0, points.shape[0]):
+        gap = points[axis, x] - centre[axis]
+        distance.value = multiply_add(gap, gap, distance.value)
+    return distance.value
+
+
+def _transfer(points: Memory, weights: Memory, sums: Memory, i: Vec, old: Vec, new: Vec) -> None:
+    dims = points.shape[0]
+    with when(weights[i] > 0):
+        for label, sign in ((old, -1.0), (new, 1.0)):
+            weight = weights[i] * sign
+            for axis in count(0, dims):
+                sums[label, axis] += weight * points[axis, i]
+            sums[label, dims] += weight
+            sums[label, dims + 1] += sign
+
+
+_move_point = traced()(_transfer)
+
+
+def _enrol(points: Memory, weights: Memory, sums: Memory, x: Span, label: Vec) -> None:
+    """Add a block of points that had no class, one class at a time."""
+    dims, waiting = points.shape[0], Variable(weights[x] > 0)
+    for lane in until_clear(waiting):
+        k = label.lane(lane)
+        members = waiting.value & (label == k)
+        weight = where(members, weights[x], 0)
+        for axis in count(0, dims):
+            sums[k, axis] += (weight * points[axis, x]).fold()
+        sums[k, dims] += weight.fold()
+        sums[k, dims + 1] += members.bits().intrinsic("ctpop").to(np.float64)
+        waiting.value &= ~members
+
+
+@traced(FLOAT)
+def _assign(
+    points: Memory, weights: Memory, centres: Memory, labels: Memory, gaps: Memory, sums: Memory
+) -> Vec:
+    """Label each point by its nearest centre, and return the squared error.
+
+    Only points that change class touch `sums`, so later rounds run at the speed of the distances.
+    """
+    error = Variable(_block(0))
+    for x in sweep(0, weights.shape[0], BLOCK):
+        nearest, second = Variable(_block(np.inf)), Variable(_block(np.inf))
+        label = Variable(constant([0] * BLOCK, np.int16))
+        for k in count(0, centres.shape[0]):
+            distance = _squared_distance(points, x, centres[k])
+            label.value = where(distance < nearest.value, k.to(np.int16), label.value)
+            second.value = minimum(second.value, maximum(distance, nearest.value))
+            nearest.value = minimum(distance, nearest.value)
+        gaps[NEAREST, x], gaps[SECOND, x] = nearest.value, second.value
+        error.value = multiply_add(nearest.value, weights[x], error.value)
+        old = labels[x]
+        labels[x] = label.value
+        with when(old.lane(0) < 0):
+            _enrol(points, weights, sums, x, label.value)
+        for lane in true_lanes((old != label.value) & (old >= 0)):
+            i = x.start + lane
+            _transfer(points, weights, sums, i, old.lane(lane), labels[i])
+    return error.value.fold()
+
+
+@traced(FLOAT)
+def _try_centre(
+    points: Memory, weights: Memory, centre: Memory, before: Memory, after: Memory
+) -> Vec:
+    """Each point's weighted squared distance once `centre` is added, and their sum."""
+    error = Variable(_block(0))
+    for x in sweep(0, weights.shape[0], BLOCK):
+        after[x] = share = minimum(_squared_distance(points, x, centre) * weights[x], before[x])
+        error.value += share
+    return error.value.fold()
+
+
+@helper
+def _place(centres: np.ndarray, k: int, points: np.ndarray, i: int) -> None:
+    for axis in range(len(points)):
+        centres[k, axis] = points[axis, i]
+
+
+@helper
+def _accumulate(values: np.ndarray, out: np.ndarray) -> None:
+    running = 0.0
+    for i in range(len(values)):
+        out[i] = running = running + values[i]
+
+
+@helper
+def _seed(points: Any, weights: Any, centres: Any, state: Any, trials: int) -> None:
+    """k-means++, keeping the best of a few draws for each centre."""
+    shares, wheel = np.empty((2, len(weights))), np.empty(len(weights))
+    for i in range(len(weights)):
+        shares[0, i] = np.inf
+    _accumulate(weights, wheel)
+    for k in range(len(centres)):
+        least, choice = np.inf, 0
+        for _ in range(trials if k else 1):
+            i = weighted(state, wheel)
+            _place(centres, k, points, i)
+            error = _try_centre(points, weights, centres[k], shares[0], shares[1])
+            if error < least:
+                least, choice = error, i
+        _place(centres, k, points, choice)
+        _try_centre(points, weights, centres[k], shares[0], shares[0])
+        _accumulate(shares[0], wheel)
+
+
+@helper
+def _hartigan(points: Any, weights: Any, labels: Any, gaps: Any, sums: Any) -> bool:
+    """Move single points wherever that lowers the error, counting the pull on both centres."""
+    dims, lightest, moved = len(points), np.inf, False
+    for k in range(len(sums)):
+        lightest = min(lightest, sums[k, dims])
+    for i in range(len(weights)):
+        own, weight = np.int64(labels[i]), weights[i]
+        held = sums[own, dims]
+        saved = gaps[NEAREST, i] * held * (lightest + weight)
+        if gaps[SECOND, i] * lightest * (held - weight) >= saved or sums[own, dims + 1] < 2:
+            continue
+        least, choice = np.inf, own
+        for k in range(len(sums)):
+            cost = 0.0
+            for axis in range(dims):
+                cost += (points[axis, i] - sums[k, axis] / sums[k, dims]) ** 2
+            cost *= sums[k, dims] / (sums[k, dims] + (-weight if k == own else weight))
+            if 0 <= cost < least:
+                least, choice = cost, k
+        if choice != own:
+            _move_point(points, weights, sums, i, own, choice)
+            labels[i], moved = choice, True
+    return moved
+
+
+@helper
+def _update(points: Any, weights: Any, centres: Any, gaps: Any, sums: Any) -> None:
+    """Move each centre to its class's mean, or to the worst point if its class is empty."""
+    dims = len(points)
+    for k in range(len(centres)):
+        if sums[k, dims + 1] > 0:
+            for axis in range(dims):
+                centres[k, axis] = sums[k, axis] / sums[k, dims]
+            continue
+        worst = 0
+        for i in range(len(weights)):
+            if weights[i] * gaps[NEAREST, i] > weights[worst] * gaps[NEAREST, worst]:
+                worst = i
+        _place(centres, k, points, worst)
+        gaps[NEAREST, worst] = 0
+
+
+@helper
+def _descend(
+    problem: Any, centres: Any, work: Any, tolerance: float, single: bool, log: Any
+) -> int:
+    """Lloyd's algorithm, with Hartigan's moves if `single`. Log each error; return their count."""
+    (points, weights), (labels, gaps, sums) = problem, work
+    for step in range(len(log)):
+        log[step] = _assign(points, weights, centres, labels, gaps, sums)
+        filled = True
+        for k in range(len(sums)):
+            filled &= sums[k, len(points) + 1] > 0
+        settled = filled and step > 0 and log[step - 1] - log[step] <= tolerance * log[step]
+        stuck = step > 1 and log[step - 2] - log[step] <= tolerance * log[step]
+        if step == len(log) - 1 or (
+            settled and (stuck or not (single and _hartigan(points, weights, labels, gaps, sums)))
+        ):
+            return step + 1
+        _update(points, weights, centres, gaps, sums)
+    return 0
+
+
+@helper
+def _move_centre(problem: Any, centres: Any, work: Any, state: Any) -> None:
+    """Take a centre that is cheap to lose into a class with a large error, both chosen noisily."""
+    (points, weights), (labels, gaps, sums) = problem, work
+    _assign(points, weights, centres, labels, gaps, sums)
+    stakes, wheel = np.zeros((2, len(centres))), np.empty(len(weights))
+    for i in range(len(weights)):
+        stakes[0, labels[i]] += weights[i] * (gaps[SECOND, i] - gaps[NEAREST, i])
+        stakes[1, labels[i]] += weights[i] * gaps[NEAREST, i]
+    noise, spare, crowded = 0.05 * 30 ** uniform(state), 0, 0
+    for k in range(len(centres)):
+        stakes[0, k] *= math.exp(noise * normal(state))
+        stakes[1, k] *= math.exp(noise * normal(state))
+        spare = k if stakes[0, k] < stakes[0, spare] else spare
+        crowded = k if stakes[1, k] > stakes[1, crowded] else crowded
+    for i in range(len(weights)):
+        wheel[i] = weights[i] * gaps[NEAREST, i] * (labels[i] == crowded)
+    _accumulate(wheel, wheel)
+    _place(centres, spare, points, weighted(state, wheel))
+
+
+@helper
+def _jitter(centres: np.ndarray, spread: float, state: np.ndarray) -> None:
+    """Equation 7: a Gaussian step, for every centre or for a few.
+
+    On whole grey levels each boundary sticks between two levels, and only a step that a run of
+    neighbouring centres takes together comes free. So half the steps are of that kind.
+    """
+    sigma, share = spread * 0.05 * 20 ** uniform(state), 1 + below(state, 2) * (len(centres) // 6)
+    together = below(state, 2) == 0
+    ends = centres[below(state, len(centres)), 0], centres[below(state, len(centres)), 0]
+    moving = np.empty(len(centres), np.bool_)
+    for k in range(len(centres)):
+        between = min(ends) <= centres[k, 0] <= max(ends)
+        moving[k] = between if together else below(state, share) == 0
+    for axis in range(centres.shape[1]):
+        common = normal(state)
+        for k in range(len(centres)):
+            centres[k, axis] += moving[k] * sigma * (common if together else normal(state))
+
+
+@helper
+def workspace(points: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Labels, gaps and sums, with no point assigned yet."""
+    dims, size = points.shape
+    labels = np.empty(size, np.int16)
+    labels[:] = -1
+    return labels, np.empty((2, size)), np.zeros((classes, dims + 2))
+
+
+_WORK = writes("int16"), writes("float64", 2), writes("float64", 2)
+
+
+@kernel(*POINTS, writes("float64", 2), *_WORK, FLOAT, BOOL, writes("float64"))
+def descend(
+    points: Any,
+    weights: Any,
+    centres: Any,
+    labels: Any,
+    gaps: Any,
+    sums: Any,
+    tolerance: float,
+    single: bool,
+    log: Any,
+) -> int:
+    """Descend for at most `len(log)` assignments. A log of one only assigns."""
+    return _descend((points, weights), centres, (labels, gaps, sums), tolerance, single, log)
+
+
+@kernel(
+    *POINTS,
+    writes("float64", 3),
+    reads("int64"),
+    writes("uint64", 2),
+    writes("float64"),
+    FLOAT,
+    FLOAT,
+)
+def breed(
+    points: Any,
+    weights: Any,
+    children: Any,
+    changes: Any,
+    states: Any,
+    errors: Any,
+    spread: float,
+    tolerance: float,
+) -> None:
+    """Change each of the (P, K, N) `children`, let it settle, and record its squared error."""
+    problem, classes, log = (points, weights), children.shape[1], np.empty(300)
+    for child in range(len(children)):
+        centres, state, work = children[child], states[child], workspace(points, classes)
+        if changes[child] == FRESH:
+            _seed(points, weights, centres, state, 1 + below(state, 2 + int(math.log(classes))))
+        elif changes[child] == MOVE:
+            _move_centre(problem, centres, work, state)
+        elif changes[child] == JITTER:
+            _jitter(centres, spread, state)
+        errors[child] = log[_descend(problem, centres, work, tolerance, np.bool_(True), log) - 1]

@@ -1,0 +1,210 @@
+"""Labelling window features by the nearest centre.
+
+Less the part that is the same for every centre, a squared distance is linear in the features. For
+whole grey levels it is scaled into integers whose low bits hold the label, so that each centre
+costs a paired multiplication and a minimum. A processor that permutes bytes looks the same answers
+up for grey.
+"""
+
+import functools
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastseg.core.kernels.rows import Step
+from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of, when
+from fastseg.jit.vectors import (
+    PERMUTES_BYTES,
+    Vec,
+    constant,
+    look_up,
+    maximum,
+    minimum,
+    multiply_add,
+    pair_products,
+    total,
+    where,
+)
+
+USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _FIRST_RECORD = range(
+    7
+)
+_FEATURE_SHIFT = 7  # the label bits that a feature can make room for in int16; factors do the rest
+# A centre's record. Each pair of constants is for pixels judged without DMGL, and with it.
+_RECORD = np.dtype(
+    [
+        ("levels", "f4", 3),
+        ("factors", "f4", 4),
+        ("constants", "f4", 2),
+        ("whole_factors", "i2", 4),
+        ("whole_constants", "i4", 2),
+    ]
+)
+
+
+def settings_for(
+    centres: np.ndarray,
+    dmgl_weight: float,
+    median: bool,
+    detail_limit: float,
+    reject_distance: float,
+) -> np.ndarray:
+    """The kernels' settings. A negative `reject_distance` rejects nothing."""
+    classes, dims = centres.shape
+    weights = np.append(np.full(dims - 1, 1 / (dims - 1)), dmgl_weight**2)
+    factors, squares = -2 * weights * centres, weights * centres**2
+    constants = np.column_stack([squares[:, :-1].sum(axis=1), squares.sum(axis=1)])
+    records = np.zeros(classes, _RECORD)
+    records["levels"][:, : dims - 1], records["factors"][:, :dims] = centres[:, :-1], factors
+    records["constants"] = constants
+
+    # Only differences between centres matter, and dropping their mean frees bits for precision.
+    factors, constants = factors - factors.mean(axis=0), constants - constants.mean(axis=0)
+    bits = classes.bit_length()
+    highest = 255 * np.abs(factors).sum(axis=1).max() + np.abs(constants).max() + 1
+    spare = 2 ** max(bits - _FEATURE_SHIFT, 0)
+    scale = min(32_000 / spare / (np.abs(factors).max() + 1e-9), 2.0 ** (30 - bits) / highest)
+    whole = np.rint(factors * scale)
+    # Make up for the factors' rounding at each centre, where its pixels lie.
+    drift = (factors * scale - whole) * centres
+    constants = constants * scale + np.column_stack([drift[:, :-1].sum(axis=1), drift.sum(axis=1)])
+    records["whole_factors"][:, :dims] = whole * spare
+    records["whole_constants"] = np.rint(constants) * 2**bits + np.arange(1, classes + 1)[:, None]
+    tables = np.zeros((0, 256), np.uint8)
+    if dims == 2 and PERMUTES_BYTES:
+        tables = _grey_tables(records, 2 ** min(bits, _FEATURE_SHIFT))
+    limits = min(detail_limit, 255), min(reject_distance, 255)
+    head = np.array([median, classes, *limits, bits, len(tables) // 2], np.float32)
+    return np.concatenate([head, records.view(np.float32), tables.ravel().view(np.float32)])
+
+
+def _grey_tables(records: np.ndarray, unit: int) -> np.ndarray:
+    """The integer scores' verdicts, as tables by grey level.
+
+    First come the labels for detail and for no DMGL. Each further pair holds a DMGL, and the label
+    above it. A score is linear in DMGL, so the next label is that of the first line to cross.
+    """
+    levels = np.arange(256)
+    by_level, slopes = records["whole_factors"][:, :2].T.astype(np.int64) * unit
+    plain, scores = records["whole_constants"].T[..., None] + by_level[:, None] * levels
+    best = scores.argmin(axis=0)
+    tables = [plain.argmin(axis=0) + 1, best + 1]
+    while True:
+        closing = slopes[best] - slopes[:, None]
+        crossings = np.where(closing > 0, (scores - scores[best, levels]) // closing.clip(1), 255)
+        last = crossings.min(axis=0).clip(max=255)
+        if (last >= 255 - levels).all():  # no window's maximum passes 255
+            return np.array(tables, np.uint8)
+        best = (scores + slopes[:, None] * (last + 1)).argmin(axis=0)
+        tables += [last, best + 1]
+
+
+class Labeller:
+    """Labels a row in a sweep of its own: fused with the features, each step waits for the last."""
+
+    def __init__(self, step: Step, settings: Memory, channels: int, dtype: str) -> None:
+        self._step, self._settings = step, settings
+        self._gaps, self._dmgl, *self._levels = (
+            step.rows(1, dtype)(0) for _ in range(channels + 2)
+        )
+        self._classes, self._pieces = (settings[k].to(np.int64) for k in (_CLASSES, _PIECES))
+        self._bits = settings[_LABEL_BITS].to(np.int32)
+        self._detail_limit = settings[_DETAIL_LIMIT].to(dtype)
+        self._reject = settings[_REJECT_DISTANCE]
+
+    def keep(self, x: Span, own: list[Vec], mgl: list[Vec], dmgl: Vec) -> None:
+        """Note the features at `x`. Detail that the window smoothed goes by its own level."""
+        pairs = list(zip(own, mgl, strict=True))
+        gap = functools.reduce(maximum, (maximum(a, b) - minimum(a, b) for a, b in pairs))
+        self._gaps[x], self._dmgl[x] = gap, dmgl
+        for row, (a, b) in zip(self._levels, pairs, strict=True):
+            row[x] = where(gap > self._detail_limit, a, b)
+
+    def labels(self) -> Iterator[tuple[Span, Vec]]:
+        """The nearest centre's class, along the row."""
+        with when(self._step.complete):
+            for x in self._step.columns(lanes_of(np.uint8)):
+                self._step.prefetch(x, len(self._levels))
+                yield x, self._label([row[x] for row in self._levels], self._dmgl[x], self._gaps[x])
+
+    def _label(self, levels: list[Vec], dmgl: Vec, gap: Vec) -> Vec:
+        detail = gap > self._detail_limit
+        if gap.dtype.kind == "f":
+            search = self._by_floats
+        else:
+            search = self._by_tables if len(levels) == 1 and PERMUTES_BYTES else self._by_integers
+        best = Variable(search([*levels, where(detail, 0, dmgl)], detail))
+        with when(self._reject >= 0):
+            least = Variable(constant(np.inf, np.float32).spread(gap.lanes))
+            for _, (centre,) in self._records("levels"):
+                gaps = [level.to(np.float32) - centre[c] for c, level in enumerate(levels)]
+                least.value = minimum(total(x * x for x in gaps), least.value)
+            # An outline blends two classes, so it may lie further off by the contrast around it.
+            allowed = maximum(dmgl, gap).to(np.float32) + self._reject
+            best.value = where(least.value > allowed * allowed * len(levels), 0, best.value)
+        return best.value
+
+    def _by_tables(self, features: list[Vec], detail: Vec) -> Vec:
+        level, dmgl = features
+        start = 4 * _FIRST_RECORD + self._classes * _RECORD.itemsize
+
+        def entry(table: Any) -> Vec:
+            row = self._settings.flat(np.uint8, 256, start + 256 * table)
+            return look_up([row[Span(index(k), 64)] for k in range(0, 256, 64)], level)
+
+        best = Variable(where(detail, entry(0), entry(1)))
+        for table in count(2, 2 * self._pieces, 2):
+            best.value = where(dmgl > entry(table), entry(table + 1), best.value)
+        return best.value
+
+    def _records(self, *names: str) -> Iterator[tuple[Vec, list[Memory]]]:
+        assert _RECORD.fields
+        fields = [_RECORD.fields[name][:2] for name in names]
+        for k in count(0, self._classes):
+            start = 4 * _FIRST_RECORD + k * _RECORD.itemsize
+            yield (
+                k,
+                [self._settings.flat(kind.base, kind.shape[0], start + at) for kind, at in fields],
+            )
+
+    def _by_floats(self, features: list[Vec], detail: Vec) -> Vec:
+        least = Variable(constant(np.inf, np.float32).spread(detail.lanes))
+        best = Variable(constant(0, np.uint8).spread(detail.lanes))
+        for k, (factors, constants) in self._records("factors", "constants"):
+            score = where(detail, constants[0], constants[1])
+            for place, feature in enumerate(features):
+                score = multiply_add(feature, factors[place], score)
+            best.value = where(score < least.value, k.to(np.uint8) + 1, best.value)
+            least.value = minimum(score, least.value)
+        return best.value
+
+    def _by_integers(self, features: list[Vec], detail: Vec) -> Vec:
+        # Pixels go in four phases, by their place in a 32-bit word, so none has to cross lanes.
+        unit = constant(1, np.int16) << minimum(self._bits, _FEATURE_SHIFT).to(np.int16)
+        lanes = detail.lanes // 4
+        words = [feature.view(np.uint32) for feature in features]
+        flags = where(detail, constant(0x80, np.uint8), 0).view(np.int32)
+        phases = []
+        for phase in range(4):
+            pairs = [
+                _byte_pair(words[k], words[k + 1], phase) * unit for k in range(0, len(words), 2)
+            ]
+            least = Variable(constant(2**31 - 1, np.int32).spread(lanes))
+            phases.append((pairs, flags << 24 - 8 * phase < 0, least))
+        for _, (factors, constants) in self._records("whole_factors", "whole_constants"):
+            for pairs, plain, least in phases:
+                score = where(plain, constants[0], constants[1])
+                for k, pair in enumerate(pairs):
+                    both = factors[Span(index(2 * k), 2)].view(np.int32).spread(lanes)
+                    score += pair_products(pair, both.view(np.int16))
+                least.value = minimum(score, least.value)
+        mask = (constant(1, np.int32) << self._bits) - 1
+        labels = ((least.value & mask) << 8 * phase for phase, (*_, least) in enumerate(phases))
+        return functools.reduce(operator.or_, labels).view(np.uint8)
+
+
+def _byte_pair(first: Vec, second: Vec, phase: int) -> Vec:
+    """One byte from each word of two vectors, side by side as int16."""
+    return (first >> 8 * phase & 0xFF | (second >> 8 * phase & 0xFF) << 16).view(np.int16)

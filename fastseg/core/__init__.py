@@ -1,0 +1,1 @@
+"""Argument checks, workers and bands."""

@@ -1,0 +1,1 @@
+"""Overlays, pages, the painter and the demo's products."""

@@ -1,0 +1,1 @@
+"""Regions, morphology, pyramids, depth and tints."""

@@ -1,0 +1,1 @@
+"""Inspecting objects that have an outline."""

@@ -1,0 +1,1 @@
+"""Inspecting a picture that repeats exactly."""

@@ -1,1 +1,0 @@
-"""JIT code only: no validation, no I/O, no policy."""

@@ -1,0 +1,1 @@
+"""Finding a product in a frame."""

@@ -1,0 +1,159 @@
+import csv
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import fastseg
+from benchmarks import levels, packs
+from fastseg.cli import main
+from fastseg.display import samples
+from tests.support import linux_only, patchy
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def command(line, status=0):
+        assert main(line.split()) == status
+        out, err = capsys.readouterr()
+        return out, [line for line in err.splitlines() if "compiling" not in line]
+
+    return command
+
+
+def save(name, image):
+    Path(name).parent.mkdir(exist_ok=True)
+    Image.fromarray(image).save(name)
+    return image
+
+
+def test_classify_writes_labels_an_overlay_and_shares(run):
+    image = save("a.png", patchy(60, 70, 3))
+    out, _ = run("classify a.png -o out")
+    labels = Image.open("out/a_labels.png")
+    assert labels.mode == "P"
+    assert_array_equal(labels, fastseg.classify(image))
+    assert_array_equal(Image.open("out/a_overlay.png"), fastseg.overlay(image, np.array(labels)))
+    assert f"Edge {(np.array(labels) == 2).mean():.1%}" in out
+
+
+def test_a_bad_file_is_reported_and_the_rest_go_on(run):
+    for name in ("in/=1+1.png", "in/z.PNG"):
+        save(name, patchy(20, 20))
+    Path("in/bad.png").write_text("no")
+    Path("in/notes.txt").touch()
+    os.chdir("in")
+    out, err = run("classify . gone.png --json --csv ../r.csv --jsonl ../r.jsonl", 2)
+    assert [line.split(": ")[2] for line in err] == ["bad.png", "gone.png"]
+    assert ["error" in json.loads(line) for line in out.splitlines()] == [False, True, False, True]
+    assert Path("../r.jsonl").read_text() == out
+    rows = list(csv.DictReader(Path("../r.csv").read_text().splitlines()))
+    assert [row["file"] for row in rows] == ["'=1+1.png", "bad.png", "z.PNG", "gone.png"]
+
+
+def test_no_input_or_sibling_is_overwritten(run):
+    names = ["x/a.png", "y/a.png", "y/A.bmp", "out/a_labels.png"]
+    images = [save(name, patchy(20, 20 + k)) for k, name in enumerate(names)]
+    run(f"classify {' '.join(names)} -o out")
+    assert_array_equal(Image.open(names[3]), images[3])
+    assert sorted(Image.open(path).width for path in Path("out").glob("*_overlay.png")) == [
+        20,
+        21,
+        22,
+        23,
+    ]
+    for line in (
+        "classify x --csv x/a.png",
+        "segment x --save x/../x/a.png",
+        "teach print x -o x/a.png",
+    ):
+        assert "already an input" in run(line, 2)[1][0]
+    assert_array_equal(Image.open(names[0]), images[0])
+    assert "ordinary file" in run("classify x --csv y", 2)[1][0]
+
+
+def test_segment_saves_and_reuses_a_model(run):
+    sample = levels.synth1()
+    save("a.png", sample.image)
+    save("b.png", np.maximum(sample.image, 60))
+    run("segment a.png --classes 3 --save m.json")
+    run("segment b.png --model m.json -o out")
+    assert_array_equal(Image.open("out/b_labels.png"), np.maximum(sample.labels, 1) + 1)
+    assert "area-classifier is needed" in run("classify a.png --model m.json", 2)[1][0]
+
+
+def test_tune_then_classify(run):
+    image = save("a.png", patchy(60, 70, 3))
+    reference = save("r.png", fastseg.classify(image) % 4)
+    assert "Aquarelle           unpainted" in run("tune a.png r.png -o m.json")[0]
+    assert fastseg.load("m.json") == fastseg.tune_classifier(image, reference).classifier
+    run("classify a.png --model m.json")
+    save("r.png", reference[1:])
+    assert "70×59 but its image is 70×60" in run("tune a.png r.png -o m.json", 2)[1][0]
+
+
+def test_teach_and_inspect_prints(run, sheet, good_sheets):
+    for k, good in enumerate(good_sheets[:3]):
+        save(f"good/{k}.bmp", good)
+    save("bad.bmp", samples.photograph(samples.with_flaws(sheet), 9))
+    run("teach print good -o m.json --tolerance edge=20 --picture areas.png")
+    assert run("inspect m.json good")[0].count("pass") == 3
+    out, _ = run("inspect m.json bad.bmp --json -o out", 1)
+    assert len(json.loads(out)["defects"]) == 3
+    assert Path("out/bad_overlay.png").exists()
+    run("inspect m.json bad.bmp gone.bmp", 2)
+
+
+def test_teach_and_inspect_parts(run, pack, good_pack):
+    save("good.png", good_pack)
+    save("bad.png", packs.shoot(pack, np.random.default_rng(0), "missing").image)
+    assert "6 objects" in run("teach parts good.png -o m.json --picture learnt.png")[0]
+    assert "1 missing" in run("inspect m.json good.png bad.png", 1)[0]
+
+
+def test_demo_catches_the_flawed_sheet(run):
+    out, _ = run("demo")
+    assert "good sheet: pass" in out
+    assert "flawed sheet: REJECT" in out
+    assert len(list(Path("fastseg-demo").glob("*.png"))) == 4
+
+
+def test_bench_tells_whether_the_budget_held(run):
+    save("a.png", patchy(40, 40))
+    figures = json.loads(run("bench a.png --frames 20 --budget-ms 1e6 --json")[0])
+    assert figures["ms"]["median"] <= figures["ms"]["99th percentile"] <= figures["ms"]["worst"]
+    assert any(stage.startswith("area_labels") for stage in figures["stages_ms"])
+    assert "missed by 20 frames" in run("bench a.png --frames 20 --budget-ms 1e-9", 1)[0]
+
+
+def test_warmup_fills_the_cache_that_info_reports(run):
+    count = run("warmup")[0].split()[0]
+    assert f"{count} of {count} kernels" in run("info")[0]
+
+
+def test_paint_says_how_to_get_napari(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "napari", None)
+    assert '".[paint]"' in run("paint a.png", 2)[1][0]
+
+
+def test_usage_errors_are_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["segment", "a.png", "--classes", "0"])
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+@linux_only
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    for name in ("a.png", "b\x1b.png"):
+        save(name, patchy(9, 9))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    out, err = run("classify .")
+    assert "0/2" in "".join(err)
+    assert "\x1b" not in out
