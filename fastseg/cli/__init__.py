@@ -1,20 +1,34 @@
 """The `fastseg` command. It exits with 0 for pass, 1 for reject and 2 for error."""
 
+import argparse
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 
-from fastseg.cli.arguments import parser
+import fastseg
+from fastseg.cli import bench, classify, demo, info, inspect, paint, segment, teach, tune, warmup
+from fastseg.cli.arguments import Parser
 from fastseg.cli.output import ERROR, complain
 from fastseg.jit.compiler import log
 
+_COMMANDS = demo, teach, inspect, classify, segment, tune, paint, bench, warmup, info
 _INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    options = parser().parse_args(arguments)
+def parser() -> argparse.ArgumentParser:
+    epilog = "Exit status: 0 for pass, 1 for reject, 2 for error."
+    top = Parser(prog="fastseg", description=fastseg.__doc__, epilog=epilog)
+    top.add_argument("--version", action="version", version=f"fastseg {fastseg.__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    for command in _COMMANDS:
+        command.declare(commands)
+    return top
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(words)
     progress = logging.StreamHandler()
     progress.setFormatter(logging.Formatter("fastseg: %(message)s"))
     log.addHandler(progress)

@@ -1,52 +1,44 @@
-"""The commands that try this machine: demo, bench, warmup and info."""
+"""`fastseg bench`: time a model against a budget."""
 
 import argparse
 import functools
 import json
-import platform
 import time
 from collections.abc import Callable
-from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
 
 import fastseg
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
-from fastseg.cli import applying, batch
-from fastseg.cli.output import PASS, REJECT, one_line
+from fastseg.cli import arguments, batch
+from fastseg.cli.arguments import Commands, positive
+from fastseg.cli.output import PASS, REJECT
 from fastseg.core.frames import size_text
-from fastseg.core.workers import default_workers
 from fastseg.display import samples
-from fastseg.files.images import write_png
-from fastseg.jit import cache
-from fastseg.jit.compiler import KERNELS, timing_kernels
-from fastseg.jit.vectors import REGISTER_BYTES
+from fastseg.jit.compiler import timing_kernels
 
 BUDGET_MS = 3000  # the paper's, for an image of one megabyte
 _FEWEST_FRAMES, _BENCH_SECONDS = 10, 2
 
 
-def demo(options: argparse.Namespace) -> int:
-    folder, sheet = options.output, samples.printed_sheet()
-    folder.mkdir(parents=True, exist_ok=True)
-    image = samples.photograph(sheet)
-    write_png(folder / "print.png", image)
-    fastseg.classify(image)  # the first call also starts threads and touches fresh memory
-    areas = applying.classified(image, DEFAULT_CLASSIFIER, None)
-    areas.pictures["overlay"](folder / "print_areas_overlay.png")
-    print(f"Classified a 1 MB print: {areas.summary}, against a budget of 3 s", flush=True)
-
-    inspector = fastseg.fit_print_inspector([samples.photograph(sheet, seed) for seed in range(5)])
-    print("Taught an inspector on five good sheets")
-    for name, printed in (("good", sheet), ("flawed", samples.with_flaws(sheet))):
-        frame = samples.photograph(printed, 5)
-        outcome = applying.judged(frame, *batch.timed(functools.partial(inspector.inspect, frame)))
-        outcome.pictures["overlay"](folder / f"{name}_sheet_overlay.png")
-        print(f"A {name} sheet: {outcome.summary}")
-    print(one_line(f"The pictures are in {folder}"))
-    return PASS
+def declare(commands: Commands) -> None:
+    parser = arguments.command(commands, "bench", run, "time a model against a budget")
+    arguments.add_bit_depth(parser)
+    arguments.add_workers(parser)
+    add = parser.add_argument
+    add("image", nargs="?", type=Path, metavar="IMAGE", help="by default a 1 MB print")
+    add("--model", type=Path, help="by default the built-in classifier")
+    add(
+        "--budget-ms",
+        type=positive(float),
+        default=BUDGET_MS,
+        metavar="N",
+        help="for the worst frame",
+    )
+    add("--frames", type=positive(int), metavar="N", help="by default two seconds' worth")
+    add("--json", action="store_true", help="print JSON instead of text")
 
 
 def _milliseconds(call: Callable[[], Any]) -> float:
@@ -64,7 +56,7 @@ def stage_times(call: Callable[[], Any], frames: int) -> dict[str, float]:
     return dict(sorted(stages.items(), key=lambda stage: -stage[1]))
 
 
-def bench(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> int:
     model = fastseg.load(options.model) if options.model else DEFAULT_CLASSIFIER
     if options.image is None and hasattr(model, "inspect"):
         raise ValueError("an inspector must be timed on its own product: give an IMAGE")
@@ -104,28 +96,3 @@ def bench(options: argparse.Namespace) -> int:
             + ("held" if held else f"was missed by {late} frames")
         )
     return PASS if held else REJECT
-
-
-def warmup(options: argparse.Namespace) -> int:
-    print(f"{len(KERNELS)} kernels ready in {_milliseconds(fastseg.warmup) / 1e3:.1f} s")
-    if not all(kernel.cached for kernel in KERNELS):
-        raise ValueError(
-            "the cache can't be written, so every start will compile: set NUMBA_CACHE_DIR"
-        )
-    return PASS
-
-
-def info(options: argparse.Namespace) -> int:
-    facts = {"fastseg": fastseg.__version__, "Python": platform.python_version()}
-    facts |= {
-        name: metadata.version(name) for name in ("numba", "llvmlite", "numpy", "imageio", "pillow")
-    }
-    facts |= {
-        "processor": f"{platform.machine()} ({binding.get_host_cpu_name()})",
-        "vector width": f"{8 * REGISTER_BYTES} bits",
-        "workers": str(default_workers()),
-        "cache": f"{sum(kernel.cached for kernel in KERNELS)} of {len(KERNELS)} kernels",
-        "cache folders": ", ".join(map(str, cache.directories())),
-    }
-    print(*(f"{name:<15}{value}" for name, value in facts.items()), sep="\n")
-    return PASS

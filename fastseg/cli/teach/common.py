@@ -1,0 +1,62 @@
+"""What teaching every kind of inspector shares: its arguments, its files and its summary."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastseg.cli import arguments, batch
+from fastseg.cli.arguments import Commands, Parser, Run, positive
+from fastseg.cli.output import PASS, one_line
+from fastseg.files.images import read_image, write_png
+from fastseg.files.models import Model
+
+Taught = TypeVar("Taught", bound=Model)
+
+
+def command(commands: Commands, name: str, run: Run, summary: str, *, located: bool) -> Parser:
+    """A `teach` command with the shared arguments. A `located` product has a pose to limit."""
+    parser = arguments.command(commands, name, run, summary)
+    add = parser.add_argument
+    add("goods", nargs="+", type=Path, metavar="GOOD", help="files or folders of good products")
+    add("-o", "--output", type=Path, metavar="MODEL", required=True)
+    add("--mask", type=Path, help="an image that is white where the first good one is judged")
+    add("--sensitivity", type=positive(float), default=1.0, help="divides every limit")
+    add("--pixel-size", type=positive(float), metavar="MM", help="report sizes in millimetres too")
+    if located:
+        add("--max-angle", type=float, metavar="DEGREES", help="the most that it may be turned")
+    add("--picture", type=Path, metavar="PNG", help="draw what was learnt")
+    arguments.add_bit_depth(parser)
+    return parser
+
+
+def learn(options: argparse.Namespace, fit: Callable[..., Taught], *inputs: Path | None) -> Taught:
+    """Call `fit` with the goods and shared settings, and save. `inputs` are files to keep safe."""
+    options.goods = files = batch.image_files(options.goods)
+    batch.check_outputs([options.output, options.picture], [*files, options.mask, *inputs])
+    for number, file in enumerate(files):
+        print(one_line(f"good image {number}: {file}"))
+    names = "sensitivity", "pixel_size", "max_angle"
+    settings = {name: value for name in names if (value := vars(options).get(name)) is not None}
+    if options.mask:
+        mask = np.atleast_3d(read_image(options.mask, bit_depth=16)).max(axis=2)
+        settings["mask"] = mask > mask.max() // 2
+    inspector = fit((batch.read(file, options) for file in files), **settings)
+    inspector.save(options.output)
+    return inspector
+
+
+def teach(options: argparse.Namespace, fit: Callable[..., Any], *inputs: Path | None) -> int:
+    """Learn and save an inspector, then say and draw what it learnt."""
+    inspector, files = learn(options, fit, *inputs), options.goods
+    used = len(files) - len(inspector.suspects)
+    print(one_line(f"{options.output}: taught on {used} of {len(files)} images"))
+    print(inspector.describe())
+    for number in inspector.suspects:
+        print(one_line(f"Left out, as unlike the other goods: {files[number]}"))
+    if options.picture:
+        first = next(file for k, file in enumerate(files) if k not in inspector.suspects)
+        write_png(options.picture, inspector.draw(batch.read(first, options)))
+    return PASS
