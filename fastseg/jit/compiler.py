@@ -1,6 +1,7 @@
 """Kernels: serial, GIL-free, compiled for one signature when first called."""
 
 import contextlib
+import functools
 import logging
 import os
 import time
@@ -11,11 +12,11 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import types
-from numba.core.compiler_lock import global_compiler_lock
+from numba import types
 from numba.extending import register_jitable
 
-from fastseg.jit.cache import KernelCache
+from fastseg.jit import cache
+from fastseg.jit.internals import compiler_lock, dump_code, load_code
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,9 +27,9 @@ _timings: defaultdict[str, float] | None = None
 if hasattr(os, "register_at_fork"):
     # A child forked in mid-compilation would wait for ever on a lock that nobody holds.
     os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
+        before=compiler_lock.acquire,
+        after_in_parent=compiler_lock.release,
+        after_in_child=compiler_lock.release,
     )
 
 
@@ -51,12 +52,13 @@ class Kernel:
     loading_seconds = 0.0  # over all kernels
 
     def __init__(self, function: Callable[..., Any], name: str, arguments: tuple[Any, ...]) -> None:
+        self.name, self.arguments = name, arguments
+        self._entry = cache.Entry(name, function, repr(arguments))
         # Symbols are named after the function, so each specialisation needs its own name.
         self._function = FunctionType(
             function.__code__, function.__globals__, name, None, function.__closure__
         )
-        self._function.__qualname__ = self.name = name
-        self.arguments = arguments
+        self._function.__qualname__ = self._entry.key
         self._compiled: Any = None
         KERNELS.append(self)
 
@@ -71,19 +73,20 @@ class Kernel:
 
     @property
     def cached(self) -> bool:
-        return KernelCache(self.name).read() is not None
+        return self._entry.read() is not None
 
     def load(self) -> Any:
         if self._compiled is not None:
             return self._compiled
-        with global_compiler_lock:
+        with compiler_lock:
             if self._compiled is None:
-                start = time.perf_counter()
-                if not self.cached:
-                    log.info("compiling %s (once; later runs use the cache)", self.name)
-                dispatcher = self._dispatcher()
-                dispatcher._cache = KernelCache(self.name)
-                dispatcher.compile(self.arguments)
+                start, dispatcher = time.perf_counter(), self._dispatcher()
+                if not ((code := self._entry.read()) and load_code(dispatcher, code)):
+                    _announce_compiling()
+                    log.debug("compiling %s", self.name, extra={"kernel": self.name})
+                    dispatcher.compile(self.arguments)
+                    if code := dump_code(dispatcher):
+                        self._entry.write(code)
                 dispatcher.disable_compile()
                 numba.typeof(np.empty(0))  # imports numpy.ma, which would stall the first frame
                 self._compiled = dispatcher
@@ -98,6 +101,11 @@ class Kernel:
 
     def _dispatcher(self) -> Any:
         return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(self._function)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    log.info("compiling for this processor (once; later runs use the cache)")
 
 
 def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Kernel]:
@@ -117,7 +125,14 @@ def timing_kernels() -> Iterator[dict[str, float]]:
 
 
 def warmup() -> None:
-    """Compile or load every kernel now, so that no later call does, whatever its frames' layout."""
+    """Compile or load every kernel now, so that no later call does, whatever its frames' layout.
+
+    The first call on a machine takes about half a minute, and fills the cache for later ones.
+
+    Examples
+    --------
+    >>> warmup()  # doctest: +SKIP
+    """
     for each in KERNELS:
         each.load()
 

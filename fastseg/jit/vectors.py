@@ -2,21 +2,21 @@
 
 Numba widens small integers to 64 bits, which wastes most of a vector register. A `Vec` keeps its
 dtype until told otherwise, and wraps around on overflow. These are generic LLVM vectors, so
-the same source compiles for AVX-512, AVX2 and NEON.
+the same source compiles for AVX-512, AVX2 and NEON. What can't mean what it says is refused with a
+TypeError while the kernel compiles.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, config
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = codegen.get_host_cpu_features()
-REGISTER_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
-PERMUTES_BYTES = "+avx512vbmi" in _FEATURES  # any byte of two registers, in one instruction
+from fastseg.jit.internals import CPU_FEATURES, get_or_insert_function
+
+REGISTER_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
+PERMUTES_BYTES = "+avx512vbmi" in CPU_FEATURES  # any byte of two registers, in one instruction
+_DOTS_BYTES = ("+avx512vnni" if REGISTER_BYTES == 64 else "+avxvnni") in CPU_FEATURES
 _PAIR_INSTRUCTION = {64: "llvm.x86.avx512.pmaddw.d.512", 32: "llvm.x86.avx2.pmadd.wd"}.get(
     REGISTER_BYTES
 )
@@ -27,6 +27,16 @@ class Trace:
 
     context: Any = None
     builder: Any = None
+    closed: ClassVar[set[Any]] = set()  # the blocks of the loops and branches that have ended
+
+
+def in_scope(value: Any) -> Any:
+    """An LLVM value, checked to exist on every path that reaches this point."""
+    if getattr(value, "parent", None) in Trace.closed:
+        raise TypeError(
+            "a value made inside a run-time loop or branch is used after it: keep it in a Variable"
+        )
+    return value
 
 
 def llvm_type(dtype: Any, lanes: int = 1) -> Any:
@@ -41,14 +51,20 @@ def llvm_type(dtype: Any, lanes: int = 1) -> Any:
 def call(name: str, result: Any, *values: Any) -> Any:
     """Call an LLVM intrinsic."""
     signature = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(Trace.builder.module, signature, name)
+    function = get_or_insert_function(Trace.builder.module, signature, name)
     return Trace.builder.call(function, values)
 
 
 def _arithmetic(signed: str, unsigned: str, real: str = "", swap: bool = False) -> Any:
     def operator(self: "Vec", other: Any) -> "Vec":
         a, b = _match(other, self) if swap else _match(self, other)
-        name = {"i": signed, "f": real}.get(a.dtype.kind, unsigned)
+        logical = unsigned if unsigned in ("and_", "or_", "xor") else ""
+        name = {"i": signed, "u": unsigned, "f": real, "b": logical}[a.dtype.kind]
+        if not name:
+            raise TypeError(f"{a.dtype} has no {signed or real}: convert it with .to(dtype)")
+        shifts = name in ("shl", "ashr", "lshr") and not isinstance(other, Vec)
+        if shifts and not 0 <= np.min(other) <= np.max(other) < 8 * a.dtype.itemsize:
+            raise TypeError(f"{a.dtype} can't be shifted by {other} bits")
         return Vec(getattr(Trace.builder, name)(a.value, b.value), a.dtype)
 
     return operator
@@ -57,7 +73,8 @@ def _arithmetic(signed: str, unsigned: str, real: str = "", swap: bool = False) 
 def _comparison(symbol: str) -> Any:
     def operator(self: "Vec", other: Any) -> "Vec":
         a, b = _match(self, other)
-        name = {"i": "icmp_signed", "f": "fcmp_ordered"}.get(a.dtype.kind, "icmp_unsigned")
+        real = "fcmp_unordered" if symbol == "!=" else "fcmp_ordered"  # NaN differs from all
+        name = {"i": "icmp_signed", "f": real}.get(a.dtype.kind, "icmp_unsigned")
         return Vec(getattr(Trace.builder, name)(symbol, a.value, b.value), bool)
 
     return operator
@@ -67,8 +84,12 @@ class Vec:
     """One or more lanes of one dtype. Scalars broadcast; `//` and `%` truncate, as in C."""
 
     def __init__(self, value: Any, dtype: Any) -> None:
-        self.value, self.dtype = value, np.dtype(dtype)
+        self._value, self.dtype = value, np.dtype(dtype)
         self.lanes: int = value.type.count if isinstance(value.type, ir.VectorType) else 1
+
+    @property
+    def value(self) -> Any:
+        return in_scope(self._value)
 
     __add__ = __radd__ = _arithmetic("add", "add", "fadd")
     __mul__ = __rmul__ = _arithmetic("mul", "mul", "fmul")
@@ -91,6 +112,8 @@ class Vec:
         return 0 - self
 
     def __abs__(self) -> "Vec":
+        if self.dtype.kind in "bu":
+            return self
         return self.intrinsic("fabs") if self.dtype.kind == "f" else maximum(self, -self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> "Vec":
@@ -111,8 +134,12 @@ class Vec:
         """Convert, truncating where the new dtype is narrower."""
         old, new = self.dtype, np.dtype(dtype)
         wider = new.itemsize > old.itemsize or old.kind == "b"
+        if new.kind == "b":
+            return self if old.kind == "b" else self != 0
+        if old.kind == "f" and new.kind == "u" and new.itemsize < 4:
+            return self.to(np.int32).to(new)
         if old.kind == "f":
-            name = "fptosi" if new.kind != "f" else "fpext" if wider else "fptrunc"
+            name = {"i": "fptosi", "u": "fptoui"}.get(new.kind, "fpext" if wider else "fptrunc")
         elif new.kind == "f":
             name = "sitofp" if old.kind == "i" else "uitofp"
         else:
@@ -124,6 +151,8 @@ class Vec:
 
     def high_product(self, other: Any) -> "Vec":
         """The upper half of a 16-bit product."""
+        if self.dtype not in (np.int16, np.uint16):
+            raise TypeError(f"high_product takes 16-bit integers, not {self.dtype}")
         wide = np.int32 if self.dtype.kind == "i" else np.uint32
         a, b = _match(self, other)
         return (a.to(wide) * b.to(wide) >> 16).to(self.dtype)
@@ -137,16 +166,22 @@ class Vec:
         """The given lanes of this vector followed by `other`."""
         order = list(lanes)
         mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
-        second = self if other is None else other
+        second = self if other is None else typed(other, self.dtype)
+        if not 0 <= min(order) <= max(order) < self.lanes * (1 if other is None else 2):
+            raise TypeError(f"{self.lanes} lanes don't reach from {min(order)} to {max(order)}")
         return Vec(Trace.builder.shuffle_vector(self.value, second.value, mask), self.dtype)
 
     def lane(self, index: "int | Vec") -> "Vec":
+        if not isinstance(index, Vec) and not 0 <= index < self.lanes:
+            raise TypeError(f"a vector of {self.lanes} lanes has no lane {index}")
         place = constant(index, np.int32).value
         return Vec(Trace.builder.extract_element(self.value, place), self.dtype)
 
     def spread(self, lanes: int) -> "Vec":
         if self.lanes == lanes:
             return self
+        if self.lanes > 1:
+            raise TypeError(f"a vector of {self.lanes} lanes meets one of {lanes}")
         blank = ir.Constant(llvm_type(self.dtype, lanes), None)
         first = Trace.builder.insert_element(blank, self.value, ir.IntType(32)(0))
         return Vec(first, self.dtype).pick([0] * lanes)
@@ -168,10 +203,30 @@ def constant(value: Any, dtype: Any) -> Vec:
     """A number, or a vector if `value` is a sequence. A `Vec` passes through."""
     if isinstance(value, Vec):
         return value
-    cast = float if np.dtype(dtype).kind == "f" else int
+    dtype = np.dtype(dtype)
     if isinstance(value, Sequence):
-        return Vec(ir.Constant(llvm_type(dtype, len(value)), [cast(x) for x in value]), dtype)
-    return Vec(ir.Constant(llvm_type(dtype), cast(value)), dtype)
+        numbers = [_number(item, dtype) for item in value]
+        return Vec(ir.Constant(llvm_type(dtype, len(value)), numbers), dtype)
+    return Vec(ir.Constant(llvm_type(dtype), _number(value, dtype)), dtype)
+
+
+def _number(value: Any, dtype: np.dtype) -> float:
+    if dtype.kind == "f":
+        fits = not float(np.finfo(dtype).max) < abs(float(value)) < np.inf
+    else:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        fits = low <= value <= high and value == int(value)
+    if not fits:
+        raise TypeError(f"{dtype} can't hold {value}: convert the other operand with .to(dtype)")
+    return float(value) if dtype.kind == "f" else int(value)
+
+
+def typed(value: Any, dtype: Any) -> Vec:
+    """A number as `dtype`, or a `Vec` that has that dtype already."""
+    vector = constant(value, dtype)
+    if vector.dtype != dtype:
+        raise TypeError(f"{np.dtype(dtype)} is needed, not {vector.dtype}: use .to or .view")
+    return vector
 
 
 def _match(*operands: Any) -> list[Vec]:
@@ -254,7 +309,8 @@ def look_up(table: Sequence[Vec], places: Vec) -> Vec:
 
 def pair_products(a: Vec, b: Vec) -> Vec:
     """a·b for int16 vectors, with neighbouring lanes added, in int32."""
-    if _PAIR_INSTRUCTION is None:
+    a, b = _match(typed(a, np.int16), b)
+    if _PAIR_INSTRUCTION is None or a.lanes % (REGISTER_BYTES // 2):
         products = a.to(np.int32) * b.to(np.int32)
         return total(products.pick(range(k, a.lanes, 2)) for k in (0, 1))
     # LLVM finds this instruction by itself, but not once it has hoisted the widening from a loop.
@@ -265,6 +321,19 @@ def pair_products(a: Vec, b: Vec) -> Vec:
             Vec(call(_PAIR_INSTRUCTION, llvm_type(np.int32, lanes // 2), *operands), np.int32)
         )
     return joined(parts)
+
+
+def add_quad_products(sums: Vec, a: Vec, b: Vec) -> Vec:
+    """int32 `sums`, each plus four neighbouring lanes of a·b, for uint8 `a` and int8 `b`. Exact."""
+    sums, a, b = typed(sums, np.int32), typed(a, np.uint8), typed(b, np.int8)
+    if not a.lanes == b.lanes == 4 * sums.lanes:
+        raise TypeError(f"{sums.lanes} sums take {4 * sums.lanes} lanes of bytes")
+    if _DOTS_BYTES and a.lanes == REGISTER_BYTES:
+        name = f"llvm.x86.avx512.vpdpbusd.{8 * REGISTER_BYTES}"
+        return Vec(call(name, sums.value.type, sums.value, a.value, b.value), np.int32)
+    wide_a, wide_b = a.view(np.uint16), b.view(np.int16)
+    even = pair_products((wide_a & 0xFF).view(np.int16), wide_b << 8 >> 8)
+    return sums + even + pair_products((wide_a >> 8).view(np.int16), wide_b >> 8)
 
 
 def sum_of_squares(terms: Sequence[Vec]) -> Vec:

@@ -15,10 +15,10 @@ def _keep_top_bits(values: Memory, shift: Vec, out: Memory, top: Vec, bottom: Ve
     highest = Variable(constant([0] * lanes, np.uint16))
     adjacent = (values.strides[1] == 2) & (width >= lanes)
     for y in count(top, bottom):
-        source, target = values[y], out[y]
-        for wanted, places in (
-            (adjacent, sweep_inside(0, width, lanes)),
-            (~adjacent, count(0, width)),
+        target = out[y]
+        for wanted, source, places in (
+            (adjacent, values[y].flat(np.uint16, width), sweep_inside(0, width, lanes)),
+            (~adjacent, values[y], count(0, width)),
         ):
             with when(wanted):
                 for x in places:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fastseg.jit.compiler import INT, Kernel, helper, kernel, reads, writes
-from fastseg.jit.tracing import Memory, Span, traced
+from fastseg.jit.tracing import Memory, Span, lowest_bit, traced
 from fastseg.jit.vectors import Vec
 
 # A run's columns. REGION first points to an earlier run of the region, then holds its number.
@@ -19,7 +18,10 @@ SIZE, TOP, LEFT, BOTTOM, RIGHT, FIRST_COLUMN, HOLES = range(7)
 def _changes(flat: Memory, position: Vec) -> Vec:
     """Bit k tells whether the label at position + k differs from the one before it."""
     x = Span(position, 64)
-    return (flat[x] != flat[x - 1]).bits()
+    return (flat[x] != flat[x - 1]).bits().view(np.int64)
+
+
+_lowest_bit = traced(INT)(lowest_bit)
 
 
 @helper
@@ -40,7 +42,7 @@ def _find_runs(flat: np.ndarray, width: int, first_row: int, runs: np.ndarray) -
         for column in range(1, width, 64):
             bits = _change_bits(flat, base + column, min(64, width - column))
             while bits:
-                stop = column + trailing_zeros(bits)
+                stop = column + _lowest_bit(bits)
                 runs[found, ROW], runs[found, START], runs[found, STOP] = row, start, stop
                 found += flat[base + start] != 0
                 start, bits = stop, bits & (bits - 1)
