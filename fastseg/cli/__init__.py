@@ -1,6 +1,7 @@
 """The `fastseg` command. It exits with 0 for pass, 1 for reject and 2 for error."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -28,6 +29,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):  # a name that the console lacks must cost no verdict
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(words)
     progress = logging.StreamHandler()
     progress.setFormatter(logging.Formatter("fastseg: %(message)s"))

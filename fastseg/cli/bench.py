@@ -12,7 +12,7 @@ import numpy as np
 
 import fastseg
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
-from fastseg.cli import arguments, batch
+from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands, positive
 from fastseg.cli.output import PASS, REJECT
 from fastseg.core.frames import size_text
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
     if options.image is None and hasattr(model, "inspect"):
         raise ValueError("an inspector must be timed on its own product: give an IMAGE")
     image = (
-        batch.read(options.image, options)
+        paths.read(options.image, options)
         if options.image
         else samples.photograph(samples.printed_sheet())
     )

@@ -12,7 +12,8 @@ from fastseg import (
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
 from fastseg.cli import arguments, batch
 from fastseg.cli.arguments import Commands
-from fastseg.cli.labels import labelled
+from fastseg.cli.labels import PICTURES, labelled
+from fastseg.evaluation.timing import timed
 from fastseg.files.models import load_as
 
 
@@ -23,13 +24,13 @@ def declare(commands: Commands) -> None:
 
 
 def classified(image: np.ndarray, model: AreaClassifier, workers: int | None) -> batch.Outcome:
-    labels, ms = batch.timed(lambda: model.predict(image, workers=workers))
+    labels, ms = timed(lambda: model.predict(image, workers=workers))
     return labelled(image, labels, {area: area.name.title() for area in Area}, ms)
 
 
 def run(options: argparse.Namespace) -> int:
     model = load_as(options.model, AreaClassifier) if options.model else DEFAULT_CLASSIFIER
-    kinds = "labels", "overlay"
-    return batch.run(
-        options, lambda image: classified(image, model, options.workers), kinds, [options.model]
+    files = batch.files_of(options, options.model)
+    return batch.Batch(files, options, PICTURES, model=options.model).run(
+        lambda _, image: classified(image, model, options.workers)
     )

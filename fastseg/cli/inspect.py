@@ -14,6 +14,7 @@ from fastseg import (
 )
 from fastseg.cli import arguments, batch
 from fastseg.cli.arguments import Commands, positive
+from fastseg.evaluation.timing import timed
 from fastseg.files.images import write_png
 from fastseg.files.models import load_as
 
@@ -29,7 +30,7 @@ def judged(image: np.ndarray, report: Report, ms: float) -> batch.Outcome:
     verdict = "pass" if report.passed else f"REJECT ({'; '.join(report.reasons)})"
     pictures = {"overlay": lambda path: write_png(path, overlay(image, report))}
     summary = f"{verdict}, score {report.score:.2f} in {ms:.2f} ms"
-    return batch.Outcome(report.to_dict() | {"ms": ms}, summary, pictures)
+    return batch.Outcome([batch.Result(report.to_dict() | {"ms": ms}, summary)], pictures)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -37,7 +38,8 @@ def run(options: argparse.Namespace) -> int:
     if options.sensitivity is not None:
         model = dataclasses.replace(model, sensitivity=options.sensitivity)
 
-    def job(image: np.ndarray) -> batch.Outcome:
-        return judged(image, *batch.timed(lambda: model.inspect(image, workers=options.workers)))
+    def job(_: Path, image: np.ndarray) -> batch.Outcome:
+        return judged(image, *timed(lambda: model.inspect(image, workers=options.workers)))
 
-    return batch.run(options, job, ("overlay",), [options.model])
+    files = batch.files_of(options, options.model)
+    return batch.Batch(files, options, ["overlay"], model=options.model).run(job)

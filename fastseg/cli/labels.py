@@ -7,6 +7,8 @@ from fastseg.cli import batch
 from fastseg.files.images import write_png
 from fastseg.imaging.tints import PALETTE
 
+PICTURES = "labels", "overlay"
+
 
 def labelled(
     image: np.ndarray, labels: np.ndarray, names: dict[int, str], ms: float
@@ -19,4 +21,4 @@ def labelled(
         "labels": lambda path: write_png(path, labels, PALETTE),
         "overlay": lambda path: write_png(path, overlay(image, labels)),
     }
-    return batch.Outcome(shares | {"ms": ms}, f"{summary} in {ms:.2f} ms", pictures)
+    return batch.Outcome([batch.Result(shares | {"ms": ms}, f"{summary} in {ms:.2f} ms")], pictures)

@@ -1,16 +1,8 @@
-"""What the commands print, and their result files."""
+"""What the commands print, and their exit statuses."""
 
-import csv
-import io
-import json
 import sys
-from pathlib import Path
-from typing import Any
-
-from fastseg.files.atomic import replacing
 
 PASS, REJECT, ERROR = range(3)
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def one_line(text: object) -> str:
@@ -27,25 +19,3 @@ def describe(error: object) -> str:
 
 def complain(error: object, level: str = "error") -> None:
     print(f"fastseg: {level}: {one_line(describe(error))}", file=sys.stderr)
-
-
-def write_json_lines(path: Path, records: list[dict[str, Any]]) -> None:
-    with replacing(path) as file:
-        file.writelines(json.dumps(record).encode() + b"\n" for record in records)
-
-
-def write_csv(path: Path, records: list[dict[str, Any]]) -> None:
-    columns = list(dict.fromkeys(name for record in records for name in record))
-    text = io.StringIO()
-    writer = csv.DictWriter(text, sorted(columns, key=lambda name: name == "error"))
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
-    with replacing(path) as file:
-        file.write(text.getvalue().encode(errors="backslashreplace"))
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value)
-    # A spreadsheet would run a file name such as "=cmd|..." as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

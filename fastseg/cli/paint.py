@@ -4,7 +4,7 @@ import argparse
 import importlib.util
 from pathlib import Path
 
-from fastseg.cli import arguments, batch
+from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands
 from fastseg.cli.output import PASS
 
@@ -27,6 +27,6 @@ def run(options: argparse.Namespace) -> int:
 
     reference = options.reference or options.image.with_name(f"{options.image.stem}_areas.png")
     model = options.output or options.image.with_name(f"{options.image.stem}_areas.json")
-    batch.check_outputs([reference, model], [options.image])
-    painter.paint(batch.read(options.image, options), reference, model)
+    paths.check_outputs([reference, model], [options.image])
+    painter.paint(paths.read(options.image, options), reference, model)
     return PASS

@@ -1,6 +1,7 @@
 """`fastseg segment`: label pixels by clustering."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from fastseg import (
     Segmenter,
     fit_segmenter,
 )
-from fastseg.cli import arguments, batch, output
+from fastseg.cli import arguments, batch, output, paths, records
 from fastseg.cli.arguments import Commands, positive
-from fastseg.cli.labels import labelled
+from fastseg.cli.labels import PICTURES, labelled
 from fastseg.clustering.search import METHODS
+from fastseg.evaluation.timing import timed
 from fastseg.files.models import load_as
 
 
@@ -47,28 +49,30 @@ def run(options: argparse.Namespace) -> int:
     }
     settings |= {"n_classes": options.classes, "workers": options.workers}
     shared = load_as(options.model, Segmenter) if options.model else None
+    files = batch.files_of(options, options.model, options.save)
+    paths.check_outputs([options.save], [*files, options.model])
+    images = batch.Batch(files, options, PICTURES, model=options.model, kept=[options.save])
     if options.save:
-        files = batch.image_files(options.images)
-        batch.check_outputs([options.save], [*files, options.model, options.jsonl, options.csv])
         shared = shared or fit_segmenter(_readable(files, options), **settings)
         shared.save(options.save)
+        images.stamp["model"] = records.model_hash(options.save)
 
-    def job(image: np.ndarray) -> batch.Outcome:
-        model, fit_ms = batch.timed(lambda: shared or fit_segmenter(image, **settings))
-        labels, ms = batch.timed(lambda: model.predict(image, workers=options.workers))
+    def job(_: Path, image: np.ndarray) -> batch.Outcome:
+        model, fit_ms = timed(lambda: shared or fit_segmenter(image, **settings))
+        labels, ms = timed(lambda: model.predict(image, workers=options.workers))
         names = {0: "rejected"} if model.reject_distance is not None else {}
         names |= {label: f"class {label}" for label in range(1, model.n_classes + 1)}
         return labelled(image, labels, names, round(fit_ms + ms, 3))
 
-    return batch.run(options, job, ("labels", "overlay"), [options.model, options.save])
+    return images.run(job)
 
 
-def _readable(files: list[Any], options: argparse.Namespace) -> Any:
+def _readable(files: list[Path], options: argparse.Namespace) -> Iterator[np.ndarray]:
     """The images that can be read, one at a time. The batch reports the rest."""
     found, failure = False, None
     for file in files:
         try:
-            yield batch.read(file, options)
+            yield paths.read(file, options)
             found = True
         except (OSError, ValueError) as error:
             failure = error

@@ -9,7 +9,7 @@ from fastseg import (
 )
 from fastseg.areas.references import read_reference
 from fastseg.areas.search import METHODS
-from fastseg.cli import arguments, batch
+from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands, positive
 from fastseg.cli.output import PASS, complain, one_line
 
@@ -30,8 +30,8 @@ def declare(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     if len(options.pairs) % 2:
         raise ValueError("give the files in pairs: IMAGE REFERENCE [IMAGE REFERENCE ...]")
-    batch.check_outputs([options.output], options.pairs)
-    images, references = [batch.read(path, options) for path in options.pairs[::2]], []
+    paths.check_outputs([options.output], options.pairs)
+    images, references = [paths.read(path, options) for path in options.pairs[::2]], []
     for image, path in zip(images, options.pairs[1::2], strict=True):
         labels, stray = read_reference(path, image)
         references.append(labels)

@@ -1,6 +1,4 @@
-import csv
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -13,25 +11,8 @@ import fastseg
 from benchmarks import levels, packs
 from fastseg.cli import main
 from fastseg.display import samples
-from tests.support import linux_only, patchy
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(line, status=0):
-        assert main(line.split()) == status
-        out, err = capsys.readouterr()
-        return out, [line for line in err.splitlines() if "compiling" not in line]
-
-    return command
-
-
-def save(name, image):
-    Path(name).parent.mkdir(exist_ok=True)
-    Image.fromarray(image).save(name)
-    return image
+from tests.cli.files import save
+from tests.support import patchy
 
 
 def test_classify_writes_labels_an_overlay_and_shares(run):
@@ -42,41 +23,6 @@ def test_classify_writes_labels_an_overlay_and_shares(run):
     assert_array_equal(labels, fastseg.classify(image))
     assert_array_equal(Image.open("out/a_overlay.png"), fastseg.overlay(image, np.array(labels)))
     assert f"Edge {(np.array(labels) == 2).mean():.1%}" in out
-
-
-def test_a_bad_file_is_reported_and_the_rest_go_on(run):
-    for name in ("in/=1+1.png", "in/z.PNG"):
-        save(name, patchy(20, 20))
-    Path("in/bad.png").write_text("no")
-    Path("in/notes.txt").touch()
-    os.chdir("in")
-    out, err = run("classify . gone.png --json --csv ../r.csv --jsonl ../r.jsonl", 2)
-    assert [line.split(": ")[2] for line in err] == ["bad.png", "gone.png"]
-    assert ["error" in json.loads(line) for line in out.splitlines()] == [False, True, False, True]
-    assert Path("../r.jsonl").read_text() == out
-    rows = list(csv.DictReader(Path("../r.csv").read_text().splitlines()))
-    assert [row["file"] for row in rows] == ["'=1+1.png", "bad.png", "z.PNG", "gone.png"]
-
-
-def test_no_input_or_sibling_is_overwritten(run):
-    names = ["x/a.png", "y/a.png", "y/A.bmp", "out/a_labels.png"]
-    images = [save(name, patchy(20, 20 + k)) for k, name in enumerate(names)]
-    run(f"classify {' '.join(names)} -o out")
-    assert_array_equal(Image.open(names[3]), images[3])
-    assert sorted(Image.open(path).width for path in Path("out").glob("*_overlay.png")) == [
-        20,
-        21,
-        22,
-        23,
-    ]
-    for line in (
-        "classify x --csv x/a.png",
-        "segment x --save x/../x/a.png",
-        "teach print x -o x/a.png",
-    ):
-        assert "already an input" in run(line, 2)[1][0]
-    assert_array_equal(Image.open(names[0]), images[0])
-    assert "ordinary file" in run("classify x --csv y", 2)[1][0]
 
 
 def test_segment_saves_and_reuses_a_model(run):
@@ -147,13 +93,3 @@ def test_usage_errors_are_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["segment", "a.png", "--classes", "0"])
     assert capsys.readouterr().err.count("\n") == 1
-
-
-@linux_only
-def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
-    for name in ("a.png", "b\x1b.png"):
-        save(name, patchy(9, 9))
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    out, err = run("classify .")
-    assert "0/2" in "".join(err)
-    assert "\x1b" not in out

@@ -1,13 +1,13 @@
 """What teaching every kind of inspector shares: its arguments, its files and its summary."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fastseg.cli import arguments, batch
+from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands, Parser, Run, positive
 from fastseg.cli.output import PASS, one_line
 from fastseg.files.images import read_image, write_png
@@ -32,18 +32,33 @@ def command(commands: Commands, name: str, run: Run, summary: str, *, located: b
     return parser
 
 
+def _numbered(goods: Iterator[np.ndarray], files: list[Path]) -> Iterator[np.ndarray]:
+    """Teaching's warnings and errors give a good image's number, so say which file each is."""
+    for number, good in enumerate(goods):
+        print(one_line(f"good image {number}: {files[number]}"))
+        yield good
+
+
 def learn(options: argparse.Namespace, fit: Callable[..., Taught], *inputs: Path | None) -> Taught:
     """Call `fit` with the goods and shared settings, and save. `inputs` are files to keep safe."""
-    options.goods = files = batch.image_files(options.goods)
-    batch.check_outputs([options.output, options.picture], [*files, options.mask, *inputs])
-    for number, file in enumerate(files):
-        print(one_line(f"good image {number}: {file}"))
+    own = options.output, options.picture, options.mask, *inputs
+    files = paths.input_files(options.goods, own)
+    files = [
+        file
+        for file in files
+        if file in options.goods or not paths.is_aid(file, options.mask, options.picture)
+    ]
+    paths.check_outputs([options.output, options.picture], [*files, options.mask, *inputs])
     names = "sensitivity", "pixel_size", "max_angle"
     settings = {name: value for name in names if (value := vars(options).get(name)) is not None}
     if options.mask:
         mask = np.atleast_3d(read_image(options.mask, bit_depth=16)).max(axis=2)
         settings["mask"] = mask > mask.max() // 2
-    inspector = fit((batch.read(file, options) for file in files), **settings)
+    used: list[Path] = []
+    inspector = fit(
+        _numbered(paths.read_each(files, options.goods, options, used), used), **settings
+    )
+    options.goods = used
     inspector.save(options.output)
     return inspector
 
@@ -58,5 +73,5 @@ def teach(options: argparse.Namespace, fit: Callable[..., Any], *inputs: Path | 
         print(one_line(f"Left out, as unlike the other goods: {files[number]}"))
     if options.picture:
         first = next(file for k, file in enumerate(files) if k not in inspector.suspects)
-        write_png(options.picture, inspector.draw(batch.read(first, options)))
+        write_png(options.picture, inspector.draw(paths.read(first, options)))
     return PASS

@@ -1,0 +1,1 @@
+"""How well an inspector does on good and flawed images."""
