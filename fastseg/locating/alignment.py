@@ -10,7 +10,7 @@ from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.coarse_search import CoarseSearch
 from fastseg.locating.kernels import align
 from fastseg.locating.kernels.landmarks import PARTS, steepest_pixels
-from fastseg.locating.kernels.warp import warp
+from fastseg.locating.kernels.old_warp import warp
 from fastseg.locating.pose import Pose
 
 _CELLS_ACROSS = 16

@@ -18,7 +18,7 @@ from fastseg.inspection.prints.kernels import variation
 from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
 from fastseg.inspection.prints.lighting import Lighting
 from fastseg.locating.kernels.landmarks import steepest_pixels
-from fastseg.locating.kernels.warp import UNIT, UNSEEN, warp
+from fastseg.locating.kernels.old_warp import UNIT, UNSEEN, warp
 from tests import oracles
 from tests.support import needs_data, noise
 
