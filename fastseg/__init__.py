@@ -12,11 +12,13 @@ from fastseg.files.images import read_image
 from fastseg.files.models import load
 from fastseg.imaging.depth import to_uint8
 from fastseg.imaging.regions import regions
+from fastseg.inspection.measurement import Measurement
 from fastseg.inspection.parts.inspector import PartInspector
 from fastseg.inspection.parts.teaching import fit_part_inspector
 from fastseg.inspection.prints.inspector import PrintInspector
 from fastseg.inspection.prints.teaching import fit_print_inspector
-from fastseg.inspection.report import Defect, Measurement, Report
+from fastseg.inspection.reasons import Cause, DefectKind, Reason
+from fastseg.inspection.report import Criterion, Defect, Report
 from fastseg.jit.compiler import warmup
 from fastseg.locating.pose import Pose
 
@@ -24,12 +26,16 @@ __version__ = "0.1.0"
 __all__ = [
     "Area",
     "AreaClassifier",
+    "Cause",
     "Clustering",
+    "Criterion",
     "Defect",
+    "DefectKind",
     "Measurement",
     "PartInspector",
     "Pose",
     "PrintInspector",
+    "Reason",
     "Report",
     "Segmenter",
     "Tuning",

@@ -57,7 +57,8 @@ def test_kernels_import_only_kernels_and_the_compiler():
         assert all("kernels" in name or name[1] == "jit" for name in imports(path)), path
 
 
-def test_docstring_examples():
+def test_docstring_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = [
         ".".join(path.with_suffix("").parts)
         for path in SOURCES

@@ -12,11 +12,11 @@ import numpy as np
 
 from fastseg.core.arguments import one_of, whole_number
 from fastseg.files.atomic import PathLike, replacing
+from fastseg.files.migrations import VERSION, Fields, upgraded
 
-VERSION = 1
 MAX_MODEL_BYTES = 2**30  # for the file, and again for its arrays once unpacked
 _READABLE_SIZE = 2048  # smaller arrays are written as plain numbers
-_DTYPES = ("|b1", "|u1", "<u2", "<i4", "<f4", "<f8")
+_DTYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<i4", "<f4", "<f8")
 _KINDS: dict[str, Any] = {}
 
 
@@ -33,14 +33,13 @@ class Model:
         """Write the model, whole and atomically, for `fastseg.load`."""
         document = {"format": "fastseg", "version": VERSION} | _encode(self)
         content = json.dumps(document, indent=1, default=_encode, allow_nan=False).encode()
-        unpacked = sum(getattr(value, "nbytes", 0) for value in _fields(self).values())
-        if max(len(content), unpacked) > MAX_MODEL_BYTES:
+        if max(len(content), _array_bytes(self)) > MAX_MODEL_BYTES:
             raise ValueError(f"{path}: the model is over the limit of {MAX_MODEL_BYTES:,} bytes")
         with replacing(path) as file:
             file.write(content + b"\n")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(_fields(self).values())
+        return _rebuilt, (type(self), _fields(self))
 
     def _set(self, **fields: Any) -> None:
         """Store checked fields, from `__post_init__`."""
@@ -49,6 +48,16 @@ class Model:
 
 def _fields(model: Any) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+
+
+def _rebuilt(cls: type[Model], fields: Fields) -> Model:
+    return cls(**fields)
+
+
+def _array_bytes(value: Any) -> int:
+    if isinstance(value, Model):
+        return sum(map(_array_bytes, _fields(value).values()))
+    return getattr(value, "nbytes", 0)
 
 
 def _encode(value: Any) -> Any:
@@ -60,24 +69,33 @@ def _encode(value: Any) -> Any:
     return {"dtype": value.dtype.str, "shape": value.shape, "zlib": packed}
 
 
-class _Decoder:
+def _built(fields: Fields) -> Any:
+    cls = _KINDS[one_of("kind", fields.pop("kind", None), _KINDS)]
+    expected = {field.name for field in dataclasses.fields(cls)}
+    for problem, names in (("unknown", {*fields} - expected), ("no", expected - {*fields})):
+        if names:
+            raise ValueError(f"{problem} field {min(names)!r} in this {cls.kind}")
+    inner = {name: _built(value) for name, value in fields.items() if _is_model(value)}
+    return cls(**fields | inner)
+
+
+def _is_model(value: Any) -> bool:
+    return isinstance(value, dict) and "kind" in value
+
+
+class _Unpacker:
+    """Turns a file's packed arrays into arrays, within one budget of memory."""
+
     def __init__(self) -> None:
         self._room = MAX_MODEL_BYTES
 
-    def model(self, document: dict[str, Any]) -> Any:
-        cls = _KINDS[one_of("kind", document.pop("kind", None), _KINDS)]
-        expected = {field.name for field in dataclasses.fields(cls)}
-        for problem, names in (("unknown", {*document} - expected), ("no", expected - {*document})):
-            if names:
-                raise ValueError(f"{problem} field {min(names)!r} in this {cls.kind}")
-        return cls(**{name: self._value(value) for name, value in document.items()})
+    def fields(self, document: Fields) -> Fields:
+        return {name: self._value(value) for name, value in document.items()}
 
     def _value(self, value: Any) -> Any:
-        if isinstance(value, dict) and "kind" in value:
-            return self.model(value)
-        if isinstance(value, dict) and "zlib" in value:
-            return self._array(value)
-        return value
+        if _is_model(value):
+            return self.fields(value)
+        return self._array(value) if isinstance(value, dict) and "zlib" in value else value
 
     def _array(self, entry: dict[str, Any]) -> np.ndarray:
         dtype = np.dtype(one_of("dtype", entry.get("dtype"), _DTYPES))
@@ -103,7 +121,25 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def load(path: PathLike) -> Any:
-    """Open a model that `model.save` wrote. Nothing in the file is ever run."""
+    """Open a model that `model.save` wrote, in this release or any earlier one.
+
+    Parameters
+    ----------
+    path : str or path
+        A local file. Nothing in it is ever run.
+
+    Returns
+    -------
+    AreaClassifier, Segmenter, Locator or Inspector
+        Whichever was saved.
+
+    Examples
+    --------
+    >>> import fastseg
+    >>> fastseg.AreaClassifier((20, 60, 300, 500), (60, 120)).save("areas.json")
+    >>> fastseg.load("areas.json").kind
+    'area-classifier'
+    """
     file = Path(path)
     if file.stat().st_size > MAX_MODEL_BYTES:
         raise ValueError(f"{path}: over the limit of {MAX_MODEL_BYTES:,} bytes for a model")
@@ -114,7 +150,7 @@ def load(path: PathLike) -> Any:
         version = whole_number("version", document.pop("version", None), 1, 2**63)
         if version > VERSION:
             raise ValueError(f"format version {version} is newer than {VERSION}: upgrade fastseg")
-        return _Decoder().model(document)
+        return _built(upgraded(_Unpacker().fields(document), version))
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: not a fastseg model, or truncated: {error}") from error
     except (ValueError, TypeError, OverflowError, zlib.error) as error:
@@ -125,6 +161,6 @@ def load_as(path: PathLike, *kinds: type[Model]) -> Any:
     """`load`, for a caller that can use only some kinds of model."""
     model = load(path)
     if not isinstance(model, kinds):
-        wanted = " or ".join(kind.kind for kind in kinds)
+        wanted = " or ".join(name for name, cls in _KINDS.items() if issubclass(cls, kinds))
         raise ValueError(f"{path}: the model's kind is {model.kind}, but {wanted} is needed here")
     return model

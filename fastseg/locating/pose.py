@@ -1,12 +1,74 @@
 """Where a product lies."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
 class Pose:
-    """The product against the taught one: (rows, columns) of shift, and degrees anticlockwise."""
+    """How the product lies in a frame, against how it lay in the good image.
 
-    shift: tuple[float, float]
-    angle: float
-    scale: float
+    Attributes
+    ----------
+    shift : (float, float)
+        The rows and columns by which the product's middle has moved.
+    angle : float
+        The turn about that middle, in degrees anticlockwise, from -180 to 180.
+    scale : float
+        The size, over the taught size.
+    tilt : float
+        The share by which perspective or shear takes the scale away from `scale`, at most.
+    score : float
+        The share of the taught edges that were found, from 0 to 1.
+    matrix : (3, 3) ndarray
+        Takes (row, column, 1) in the good image to the frame, up to a factor.
+
+    Examples
+    --------
+    >>> pose = Pose.of([[0, -1, 50], [1, 0, 0], [0, 0, 1]])
+    >>> pose.angle, pose.to_frame([10, 0]).tolist()
+    (90.0, [50.0, 10.0])
+    """
+
+    shift: tuple[float, float] = (0.0, 0.0)
+    angle: float = 0.0
+    scale: float = 1.0
+    tilt: float = 0.0
+    score: float = 1.0
+    matrix: np.ndarray = field(default_factory=lambda: np.eye(3), repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        matrix: ArrayLike,
+        middle: tuple[float, float] = (0, 0),
+        radius: float = 0,
+        score: float = 1,
+    ) -> Self:
+        """The pose of a product that reaches `radius` from its taught `middle`."""
+        array = np.array(matrix, np.float64)
+        (a, b, top), (c, d, left), (g, h, one) = array.tolist()
+        y, x = middle
+        depth = g * y + h * x + one
+        row, column = (a * y + b * x + top) / depth, (c * y + d * x + left) / depth
+        yy, yx, xy, xx = (
+            slope / depth for slope in (a - row * g, b - row * h, c - column * g, d - column * h)
+        )
+        cos, sin = (yy + xx) / 2, (xy - yx) / 2
+        scale = math.hypot(cos, sin)
+        tilt = math.hypot(yy - xx, xy + yx) / (2 * scale) + math.hypot(g, h) * radius / abs(depth)
+        array /= depth
+        array.flags.writeable = False
+        angle = math.degrees(math.atan2(sin, cos))
+        return cls((row - y, column - x), angle, scale, tilt, float(score), array)
+
+    def to_frame(self, points: ArrayLike) -> np.ndarray:
+        """Where (..., 2) rows and columns of the good image lie in the frame."""
+        array = np.asarray(points, np.float64)
+        y, x = array[..., 0], array[..., 1]
+        row, column, depth = (a * y + b * x + c for a, b, c in self.matrix.tolist())
+        return np.stack([row / depth, column / depth], axis=-1)

@@ -63,7 +63,7 @@ def test_a_new_process_gives_identical_results(cases, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "upgrade fastseg"),
+        ('"version": 2', '"version": 3', "upgrade fastseg"),
         ('"fastseg"', '"other"', "not a fastseg model"),
         ("area-classifier", "os.system", "kind must be one of"),
         ('"scale"', '"scales"', "unknown field 'scales'"),

@@ -1,0 +1,28 @@
+"""Carrying a map of the good image, such as a mask or a heat map, into a frame."""
+
+import numpy as np
+from PIL import Image
+
+from fastseg.locating.pose import Pose
+
+# Pillow counts (x, y) from a pixel's corner.
+_TO_PILLOW = np.array([[0, 1, 0.5], [1, 0, 0.5], [0, 0, 1]])
+
+
+def projected(values: np.ndarray, pose: Pose | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel of a frame takes the nearest of the uint8 or float32 `values`, or else 0.
+
+    Without a pose, the values are stretched over the frame.
+    """
+    picture, size = Image.fromarray(np.ascontiguousarray(values)), (shape[1], shape[0])
+    if pose is None:
+        return np.array(picture.resize(size, Image.Resampling.NEAREST))
+    back = np.einsum("ij,jk,kl->il", _TO_PILLOW, inverse(pose.matrix), inverse(_TO_PILLOW))
+    terms = (back / back[2, 2]).ravel()[:8].tolist()
+    return np.array(picture.transform(size, Image.Transform.PERSPECTIVE, terms))
+
+
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of a 3×3 matrix, without LAPACK, whose threads make a fork unsafe."""
+    cofactors = np.cross(matrix[[1, 2, 0]], matrix[[2, 0, 1]])
+    return cofactors.T / (matrix[0] * cofactors[0]).sum()
