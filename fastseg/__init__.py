@@ -12,14 +12,18 @@ from fastseg.files.images import read_image
 from fastseg.files.models import load
 from fastseg.imaging.depth import to_uint8
 from fastseg.imaging.regions import regions
+from fastseg.inspection.inspector import Inspector
 from fastseg.inspection.measurement import Measurement
 from fastseg.inspection.parts.inspector import PartInspector
 from fastseg.inspection.parts.teaching import fit_part_inspector
+from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.prints.inspector import PrintInspector
 from fastseg.inspection.prints.teaching import fit_print_inspector
 from fastseg.inspection.reasons import Cause, DefectKind, Reason
 from fastseg.inspection.report import Criterion, Defect, Report
+from fastseg.inspection.self_check import SelfCheck
 from fastseg.jit.compiler import warmup
+from fastseg.locating.locator import Locator, fit_locator
 from fastseg.locating.pose import Pose
 
 __version__ = "0.1.0"
@@ -31,17 +35,22 @@ __all__ = [
     "Criterion",
     "Defect",
     "DefectKind",
+    "Inspector",
+    "Locator",
     "Measurement",
     "PartInspector",
     "Pose",
+    "PoseLimits",
     "PrintInspector",
     "Reason",
     "Report",
     "Segmenter",
+    "SelfCheck",
     "Tuning",
     "classify",
     "cluster",
     "discrepancy_norm",
+    "fit_locator",
     "fit_part_inspector",
     "fit_print_inspector",
     "fit_segmenter",

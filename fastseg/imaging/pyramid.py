@@ -1,5 +1,9 @@
 """An image at ever smaller sizes."""
 
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
@@ -9,12 +13,16 @@ _COARSEST_PIXELS, _NARROWEST = 96 * 96, 16
 
 
 class Pyramid:
-    """A frame's planes, then ever smaller grey copies. The buffers serve frame after frame."""
+    """A frame's planes, then ever smaller grey copies. The buffers serve frame after frame.
 
-    def __init__(self, channels: int, height: int, width: int) -> None:
+    The middle of pixel i on level k lies at (i + 0.5) · 2ᵏ − 0.5 in the frame. Without a `depth`,
+    the last level is the first of about 96×96 pixels.
+    """
+
+    def __init__(self, channels: int, height: int, width: int, depth: int | None = None) -> None:
         self.sizes = [(height, width)]
-        while len(self.sizes) < 2 or (
-            height * width > _COARSEST_PIXELS and min(height, width) >= 2 * _NARROWEST
+        while len(self.sizes) < (depth or 2) or (
+            not depth and height * width > _COARSEST_PIXELS and min(height, width) >= 2 * _NARROWEST
         ):
             height, width = (height + 1) // 2, (width + 1) // 2
             self.sizes.append((height, width))
@@ -35,3 +43,22 @@ class Pyramid:
 
     def image(self, level: int) -> np.ndarray:
         return self.levels[level][..., : self.sizes[level][1]]
+
+
+class PyramidPool:
+    """Pyramids for any number of threads. Fresh buffers cost a page fault for every 4 KB."""
+
+    def __init__(self, depth: int) -> None:
+        self._depth, self._spare = depth, deque[Pyramid]()
+
+    @contextmanager
+    def of(self, frame: np.ndarray, workers: int | None) -> Iterator[Pyramid]:
+        shape = 1 if frame.shape[2] == 1 else 3, frame.shape[0], frame.shape[1]
+        try:
+            pyramid = self._spare.pop()
+        except IndexError:
+            pyramid = None
+        if pyramid is None or pyramid.image(0).shape != shape:
+            pyramid = Pyramid(*shape, self._depth)
+        yield pyramid.fill(frame, workers)
+        self._spare.append(pyramid)

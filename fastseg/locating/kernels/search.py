@@ -1,0 +1,158 @@
+"""Trying every position, turn and scale of a template of edge directions.
+
+A point scores the cosine between its taught direction and the frame's gradient, so lighting doesn't
+matter and clutter averages out. The cosines are bytes, one padded plane for each direction, and a
+template is a list of offsets into them.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastseg.jit.compiler import FLOAT, INT, kernel, reads, writes
+from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, sweep, traced, when
+from fastseg.jit.vectors import Vec, clip, constant, maximum, where
+
+DIRECTIONS = 16
+UNIT = 7  # a cosine of 1, so that a group's sum fits a signed byte
+GROUP = 16  # points
+LANES = lanes_of(np.int8)
+_FLOATS = lanes_of(np.float32)
+
+
+@traced()
+def _respond(
+    planes: Memory, width: Vec, floor: Vec, margin: Vec, line: Memory, out: Memory, y: Vec
+) -> None:
+    height = planes.shape[1]
+    for k in count(0, 3):
+        for x in sweep(0, width + 1, _FLOATS):
+            level = Variable(constant([0] * _FLOATS, np.int32))
+            for plane in count(0, planes.shape[0]):
+                level.value += planes[plane, clip(y + k - 1, 0, height - 1), x].to(np.int32)
+            line[k, x + 1] = level.value.to(np.float32)
+        line[k, 0] = line[k, 1]
+    noise = (floor * planes.shape[0].to(np.float64) * 4).to(np.float32)
+    for x in sweep(0, width, _FLOATS):
+        rows = [[line[k, x + dx] for dx in range(3)] for k in range(3)]
+        down = [below - above for above, below in zip(rows[0], rows[2], strict=True)]
+        across = [row[2] - row[0] for row in rows]
+        gy, gx = (a + b + b + c for a, b, c in (down, across))
+        factor = UNIT / (gy * gy + gx * gx + noise * noise).intrinsic("sqrt")
+        factor = where(x.positions(np.int32) < width.to(np.int32), factor, 0)
+        for k in range(DIRECTIONS // 2):
+            angle = 2 * math.pi * k / DIRECTIONS
+            cosine = (gy * math.cos(angle) + gx * math.sin(angle)) * factor
+            byte = ((cosine + (UNIT + 1.5)).to(np.int32) - (UNIT + 1)).to(np.int8)
+            out[k, y + margin, x + margin] = byte
+            out[k + DIRECTIONS // 2, y + margin, x + margin] = -byte
+
+
+@kernel(reads("uint8", 3), INT, FLOAT, INT, writes("int8", 3), INT, INT)
+def respond(
+    planes: Any, width: int, floor: float, margin: int, out: Any, top: int, bottom: int
+) -> None:
+    """Each direction's cosines, inside a margin. A rise below `floor` grey levels counts less."""
+    line = np.zeros((3, width + 2 * _FLOATS + 2), np.float32)
+    for y in range(top, bottom):
+        _respond(planes, width, floor, margin, line, out, y)
+
+
+@traced()
+def _score(
+    responses: Memory, offsets: Memory, sectors: Memory, needed: Memory, best: Memory, start: Vec
+) -> None:
+    x = Span(start, LANES)
+    for template in count(0, offsets.shape[0]):
+        running, stop = Variable(constant([0] * LANES, np.int16)), Variable(needed.shape[0])
+        for group in count(0, needed.shape[0]):
+            with when(group < stop.value):
+                own = offsets[template]
+                sums = [responses[x + own[group * GROUP + k].to(np.int64)] for k in range(GROUP)]
+                while len(sums) > 1:
+                    sums = [a + b for a, b in zip(sums[::2], sums[1::2], strict=True)]
+                running.value += sums[0].to(np.int16)
+                stop.value = where((running.value >= needed[group]).bits() != 0, stop.value, 0)
+        with when(stop.value > 0):
+            sector = best[sectors[template]]
+            code = running.value.to(np.int32) << 16 | (0xFFFF - template).to(np.int32)
+            sector[x] = maximum(sector[x], code)
+
+
+@kernel(
+    reads("int8"), reads("int32", 2), reads("int64"), reads("int16"), writes("int32", 2), INT, INT
+)
+def score_templates(
+    responses: Any, offsets: Any, sectors: Any, needed: Any, best: Any, first: int, stop: int
+) -> None:
+    """For some vectors of positions, the best template in each sector of turns.
+
+    `best` gets the sum above the template's inverted number. A template is dropped once no lane has
+    the sum that is `needed` after a group.
+    """
+    for vector in range(first, stop):
+        _score(responses, offsets, sectors, needed, best, vector * LANES)
+
+
+@kernel(reads("int32", 2), INT, INT, writes("int64", 2))
+def find_peaks(best: Any, pitch: int, least: int, out: Any) -> int:
+    """The (position, code) of sums that top their neighbours in a sector. Return how many."""
+    found, size = 0, best.shape[1]
+    for sector in range(len(best)):
+        codes = best[sector]
+        for place in range(size):
+            score = codes[place] >> 16
+            if score < least:
+                continue
+            peak = True
+            for k in range(9):
+                other = place + (k // 3 - 1) * pitch + k % 3 - 1
+                if 0 <= other < size and (codes[other] >> 16) + (k < 4) > score:
+                    peak = False
+            if peak:
+                if found < len(out):
+                    out[found, 0], out[found, 1] = place, codes[place]
+                found += 1
+    return found
+
+
+@kernel(
+    reads("float64", 3), reads("float64"), reads("float64", 2), FLOAT, FLOAT, INT, writes("int64")
+)
+def keep_rivals(
+    placings: Any, merits: Any, metric: Any, same: float, share: float, most: int, kept: Any
+) -> int:
+    """Of placings in falling order of merit, list those to go on with. Return how many.
+
+    One that overlaps a better one is its rival. It stays if it has a `share` of that merit, is
+    not within `same` of the product's radius from another, and is among the first `most`.
+    """
+    total, leaders = 0, 0
+    leader, rivals = np.empty((len(placings), most), np.int64), np.zeros(len(placings), np.int64)
+    for k in range(len(placings)):
+        m, group = placings[k], leaders
+        for g in range(leaders):
+            n = placings[leader[g, 0]]
+            dy, dx = m[0, 2] - n[0, 2], m[1, 2] - n[1, 2]
+            cos, sin = (n[0, 0] + n[1, 1]) / 2, (n[1, 0] - n[0, 1]) / 2
+            square = cos * cos + sin * sin
+            if dy * dy + dx * dx > 4 * square:
+                continue
+            u, v = (cos * dy + sin * dx) / square, (cos * dx - sin * dy) / square
+            across, along = metric[0, 0] * u + metric[0, 1] * v, metric[1, 0] * u + metric[1, 1] * v
+            if across * across + along * along < 1:
+                group = g
+                break
+        keep = rivals[group] < most
+        for r in range(rivals[group]):
+            n, gap = placings[leader[group, r]], 0.0
+            for j in range(6):
+                gap += (m[j // 3, j % 3] - n[j // 3, j % 3]) ** 2
+            keep &= gap > same * same * (n[0, 0] ** 2 + n[1, 0] ** 2)
+            keep &= merits[k] >= share * merits[leader[group, r]]
+        if keep:
+            leader[group, rivals[group]], kept[total] = k, k
+            rivals[group] += 1
+            total, leaders = total + 1, max(leaders, group + 1)
+    return total
