@@ -10,7 +10,7 @@ from fastseg.clustering.points import Points
 from fastseg.clustering.search import Search
 from fastseg.clustering.segmenter import MAX_CLASSES, Segmenter
 from fastseg.core.arguments import one_of, whole_number
-from fastseg.core.frames import as_frame, check_one_kind, each_array, is_lazy
+from fastseg.core.frames import as_frame, as_mask, check_one_kind, each_array, is_lazy
 
 _DMGL_WEIGHT = 0.25  # at full weight, the outlines between classes take a class of their own
 _DETAIL_NOISES = 4
@@ -90,12 +90,20 @@ def segment(image: Any, n_classes: int | str = "auto", *, rng: Any = 0, **option
     segmenter = fit_segmenter([image], n_classes, rng=rng, **options)
     labels = segmenter.predict(image, workers=options.get("workers"))
     mask = options.get("mask")
-    return labels if mask is None else labels * (next(each_array("mask", mask)) != 0)
+    return (
+        labels
+        if mask is None
+        else labels * _copied_mask(next(each_array("mask", mask))).astype(bool)
+    )
+
+
+def _copied_mask(mask: Any) -> Any:
+    return mask if is_lazy(mask) else as_mask(mask)
 
 
 def _tally_images(images: Any, mask: Any, window: Window, workers: int | None) -> Tally:
     """One image at a time, so that a generator of many needs the memory of one."""
-    masks = [None] if mask is None else list(each_array("mask", mask))
+    masks = [None] if mask is None else [_copied_mask(m) for m in each_array("mask", mask)]
     tallies: list[Tally] = []
     count = 0
     for count, image in enumerate(each_array("images", images), start=1):

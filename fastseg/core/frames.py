@@ -4,12 +4,21 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from PIL import Image
+
+from fastseg.core.pictures import colours, marked
 
 MAX_TAUGHT_PIXELS = 80_000_000  # a larger print's model would pass the limit for model files
 
 
 def is_lazy(image: Any) -> bool:
-    return hasattr(image, "__dask_graph__")
+    """Whether it is a Dask array. An xarray has `__dask_graph__` too, whatever it holds."""
+    return hasattr(image, "__dask_graph__") and hasattr(image, "rechunk")
+
+
+def as_array(image: Any) -> np.ndarray:
+    """Any array-like's values, or a Pillow image's colours."""
+    return colours(image) if isinstance(image, Image.Image) else np.asarray(image)
 
 
 def check_image(image: Any) -> None:
@@ -30,7 +39,7 @@ def check_image(image: Any) -> None:
 
 def as_frame(image: Any, *, allow_empty: bool = False) -> np.ndarray:
     """A checked uint8 view with three axes. True is white."""
-    frame = np.asarray(image)
+    frame = as_array(image)
     check_image(frame)
     if not frame.size and not allow_empty:
         raise ValueError(f"the image has no pixels: its shape is {frame.shape}")
@@ -45,10 +54,11 @@ def channels_of(frame: Any) -> int:
 
 
 def each_array(name: str, arrays: Any) -> Iterator[Any]:
-    """One array, or each of a sequence of them."""
+    """One array, or each of a sequence of them. Each may be overwritten by the next."""
     if isinstance(arrays, str | bytes) or hasattr(arrays, "__fspath__"):
         raise TypeError(f"{name} must be arrays: open files with fastseg.read_image")
-    single = hasattr(arrays, "__array__") and np.ndim(arrays) != 4
+    array_like = hasattr(arrays, "__array__") or hasattr(type(arrays), "__array_interface__")
+    single = (array_like or isinstance(arrays, memoryview)) and getattr(arrays, "ndim", 0) != 4
     empty = True
     for array in [arrays] if single else arrays:
         empty = False
@@ -57,12 +67,19 @@ def each_array(name: str, arrays: Any) -> Iterator[Any]:
         raise ValueError(f"{name} is empty: give at least one array")
 
 
+def copied_frames(name: str, images: Any) -> Iterator[np.ndarray]:
+    """Each image as a frame of its own without a fourth channel, as cameras reuse their buffers."""
+    for image in each_array(name, images):
+        frame = as_frame(image)[..., :3]
+        if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
+            raise ValueError(f"{name}: an image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
+        yield frame.copy()
+
+
 def teaching_frames(goods: Any) -> list[np.ndarray]:
     """The good images for an inspector, as frames of one kind without a fourth channel."""
-    frames = [as_frame(image)[..., :3] for image in each_array("goods", goods)]
+    frames = list(copied_frames("goods", goods))
     check_one_kind(map(channels_of, frames))
-    if max(frame.shape[0] * frame.shape[1] for frame in frames) > MAX_TAUGHT_PIXELS:
-        raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
     return frames
 
 
@@ -81,12 +98,12 @@ def size_text(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
-def as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A bool array of the image's size, true where `mask` is not zero."""
-    mask = np.asarray(mask)
+def as_mask(mask: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A new bool array of the image's size, true where `mask` is not zero."""
+    mask = marked(mask, colours(mask)) if isinstance(mask, Image.Image) else np.asarray(mask)
     if mask.dtype.kind not in "biu":
         raise TypeError(f"a mask must be bool or integer, not {mask.dtype}")
-    if mask.shape != shape[:2]:
+    if shape is not None and mask.shape != shape[:2]:
         raise ValueError(f"the mask is shaped {mask.shape}, but the image {shape[:2]}")
     return mask != 0
 

@@ -6,10 +6,12 @@ daemon threads, started when first needed. The caller works too, and never waits
 """
 
 import contextlib
+import ctypes
 import functools
 import itertools
 import math
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -48,8 +50,15 @@ class _Pool:
             self._jobs.put(job)
 
     def _serve(self) -> None:
+        allowed = None
         while True:
-            self._jobs.get()()
+            job = self._jobs.get()
+            if hasattr(os, "sched_setaffinity"):
+                # A thread starts out pinned as its starter was. Helpers follow the main thread.
+                with contextlib.suppress(OSError):
+                    if allowed != (allowed := os.sched_getaffinity(os.getpid())):
+                        os.sched_setaffinity(0, allowed)
+            job()
 
 
 _pool = _Pool()
@@ -60,24 +69,41 @@ if hasattr(os, "register_at_fork"):
 @functools.cache
 def cpu_quota(root: Path = Path("/")) -> float:
     """The tightest cgroup limit on this process, in processors."""
-    mount, groups = root / "sys/fs/cgroup", [Path()]
+    mount, memberships = root / "sys/fs/cgroup", ["0::/", "0:cpu:/"]
     with contextlib.suppress(OSError):
-        lines = (root / "proc/self/cgroup").read_text().splitlines()
-        groups += [Path(line.split(":", 2)[2].lstrip("/")) for line in lines]
+        memberships += os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
     limits = [math.inf]
-    for group in {parent for path in groups for parent in (path, *path.parents)}:
-        version_1 = [mount / "cpu" / group / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
-        for files in ([mount / group / "cpu.max"], version_1):
+    for _, controllers, path in (line.split(":", 2) for line in memberships):
+        if not controllers:
+            folders, names = [mount], ["cpu.max"]
+        elif "cpu" in controllers.split(","):  # version 1 has a tree for each controller
+            folders = [mount / "cpu", mount / controllers]
+            names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        for folder, group in itertools.product(folders, (own, *own.parents)):
             with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-                quota, period = map(int, " ".join(file.read_text() for file in files).split())
+                text = " ".join((folder / group / name).read_text() for name in names)
+                quota, period = map(int, text.split())
                 limits.append(quota / period if quota > 0 else math.inf)
     return min(limits)
 
 
+def _allowed_processors() -> int | None:
+    if sys.platform == "win32":  # where Python's own counts ignore the affinity
+        own, system, this_process = ctypes.c_size_t(), ctypes.c_size_t(), ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.GetProcessAffinityMask(
+            this_process, ctypes.pointer(own), ctypes.pointer(system)
+        )
+        # A mask covers one group of 64, and is 0 if the call fails or the process spans groups.
+        return own.value.bit_count() if 0 < own.value < system.value else os.cpu_count()
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
 def default_workers() -> int:
-    """The processors that this process may use, by its affinity and its container's quota."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, int(min(allowed or 1, cpu_quota())))
+    """The processors that this thread may use, by its affinity and its container's quota."""
+    return max(1, int(min(_allowed_processors() or 1, cpu_quota())))
 
 
 def useful_workers(workers: int | None, work_ns: float) -> int:

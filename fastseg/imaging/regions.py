@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastseg.core.frames import as_labels
 from fastseg.imaging.kernels import runs as kernels
@@ -78,13 +79,26 @@ def _find_runs(flat: np.ndarray, width: int) -> np.ndarray:
         runs[:found] = earlier[:found]
 
 
-def regions(labels: Any, *, connectivity: int = 8) -> dict[str, np.ndarray]:
+def regions(labels: ArrayLike, *, connectivity: int = 8) -> dict[str, np.ndarray]:
     """The connected regions of equal, non-zero labels, in the order of their first pixels.
 
-    The columns are `label` (the value in `labels`), `size`, `bbox` (top, left, bottom, right; ends
-    exclusive), `centroid` (row, column), `moments` (the variance of rows, the covariance and the
-    variance of columns) and `holes`.
+    Parameters
+    ----------
+    labels : array_like of int or bool
+        A label image, shaped (H, W).
+    connectivity : {8, 4}
+        With 4, pixels that touch only at a corner are apart.
 
+    Returns
+    -------
+    dict of numpy.ndarray
+        A table with a row for each region. Its columns are
+        `label` (its value in `labels`), `size` in pixels, `bbox` (top, left, bottom, right; ends
+        exclusive), `centroid` (row, column), `moments` (the variance of rows, the covariance and
+        the variance of columns) and `holes`.
+
+    Examples
+    --------
     >>> regions(np.array([[1, 1, 0, 2], [0, 0, 0, 2]]))["bbox"].tolist()
     [[0, 0, 1, 2], [0, 3, 2, 4]]
     """

@@ -1,9 +1,12 @@
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import fastseg
 from fastseg import Area
+from fastseg.core import frames
 from fastseg.imaging.tints import AREA_COLOURS, PALETTE
 from tests.support import LAYOUTS, noise, patchy
 
@@ -51,31 +54,6 @@ def test_unusable_out_is_refused():
         fastseg.classify(image, workers=0)
 
 
-@pytest.mark.parametrize("bits", [10, 12, 14, 16])
-def test_to_uint8_keeps_the_top_bits(bits):
-    values = np.arange(2**bits).astype(np.uint16)
-    assert_array_equal(fastseg.to_uint8(values, bits), values // 2 ** (bits - 8))
-    with pytest.raises(ValueError, match=f"more than {bits - 1} bits"):
-        fastseg.to_uint8(values, bits - 1)
-
-
-@pytest.mark.usefixtures("eager_threads")
-@pytest.mark.parametrize("dtype", ["u2", ">u2", "i2", "i8"])
-def test_to_uint8_checks_every_sample_of_any_layout(dtype):
-    values = np.random.default_rng(0).integers(0, 4096, (7, 150, 3)).astype(dtype)
-    unaligned = np.frombuffer(b" " + values.tobytes(), dtype, offset=1)
-    views = values, values[:, 3:], values[::-1, :, 0], values.T, values[0, 0], values[0, 0, 0, ...]
-    for view in (*views, unaligned, values[:0]):
-        assert_array_equal(fastseg.to_uint8(view, 12, workers=2), view // 16)
-    for view in views:
-        view.flat[-1], kept = 4096, view.flat[-1]
-        with pytest.raises(ValueError, match="holds 4096"):
-            fastseg.to_uint8(view, 12, workers=2)
-        view.flat[-1] = kept
-    with pytest.raises(ValueError, match="negative"):
-        fastseg.to_uint8([3, -1], 12)
-
-
 @pytest.mark.usefixtures("eager_threads")
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_overlay_blends_by_halves_at_every_width(channels):
@@ -96,3 +74,58 @@ def test_overlay_tints_labels_and_leaves_zero_alone():
     assert np.ptp(picture[0, 2]) > 50
     with pytest.raises(ValueError, match="3×1"):
         fastseg.overlay(image, labels.T)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "mode", ["P", "PA", "CMYK", "YCbCr", "HSV", "LAB", "RGBA", "RGBX", "LA", "1"]
+)
+def test_a_pillow_image_is_its_colours(mode):
+    colours = np.array([[[0, 0, 0], [255, 0, 0], [0, 102, 255], [255, 255, 255]]], np.uint8)
+    picture = Image.fromarray(colours).convert("P" if mode == "PA" else mode).convert(mode)
+    expected = np.asarray(picture.convert("L"))[..., None] if mode in ("LA", "1") else colours
+    (frame,) = frames.copied_frames("images", picture)
+    assert frame.shape == expected.shape
+    assert np.abs(frame.astype(int) - expected).max() <= (25 if mode in ("LAB", "HSV") else 3)
+
+
+class Labelled:
+    """Wraps an array as xarray does, which has Dask's protocol whatever it holds."""
+
+    def __init__(self, values):
+        self.values, self.ndim = values, values.ndim
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.values)
+
+    def __dask_graph__(self):
+        return getattr(self.values, "dask", None)
+
+
+@pytest.mark.parametrize("wrap", [Labelled, lambda a: Labelled(da.from_array(a)), memoryview])
+def test_array_likes_are_their_pixels(wrap):
+    image = patchy(40, 50, 3)
+    assert_array_equal(
+        fastseg.fit_segmenter(wrap(image), 3).predict(wrap(image)), fastseg.segment(image, 3)
+    )
+
+
+def test_frames_and_masks_may_come_in_a_reused_buffer():
+    def camera(arrays):
+        buffer = np.empty_like(arrays[0])
+        for buffer[:] in arrays:
+            yield buffer
+
+    images = [patchy(40, 50, seed=seed) for seed in range(3)]
+    masks = [image > 99 for image in images]
+    assert_array_equal(np.squeeze(list(frames.copied_frames("images", camera(images)))), images)
+    assert_array_equal(
+        fastseg.fit_segmenter(camera(images), 3, mask=camera(masks)).centers,
+        fastseg.fit_segmenter(images, 3, mask=masks).centers,
+    )
+
+
+def test_a_pillow_mask_means_what_it_shows():
+    mask = Image.fromarray(indices := noise(9, 9, high=2))
+    mask.putpalette([255, 255, 255, 0, 0, 0])
+    assert_array_equal(fastseg.segment(noise(9, 9), 2, mask=mask) > 0, indices == 0)

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import tifffile
@@ -126,3 +128,59 @@ def test_real_files_read_as_their_siblings_do():
     assert difference("pillow/pil_sample_cmyk.jpg", "pillow/pil_sample_rgb.jpg") < 25
     for path in (DATA / "formats" / "pngsuite").glob("basi*.png"):
         assert difference(path, path.with_name(path.name.replace("basi", "basn"))) == 0
+
+
+@pytest.mark.parametrize("stamp", [np.s_[0, 0], np.s_[-1], np.s_[:, :2], np.s_[5::40, 7::30]])
+@pytest.mark.parametrize("shape", [(64, 80), (64, 80, 3)])
+def test_counters_and_hot_pixels_do_not_decide_the_depth(tmp_path, stamp, shape):
+    values = noise(*shape).astype(np.uint16) << 4
+    values[stamp] = 0xC001
+    tifffile.imwrite(path := tmp_path / "a.tif", values)
+    with pytest.raises(ValueError, match="bit_depth"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("order", ["image, preview", "preview, image", "preview, image, preview"])
+@pytest.mark.parametrize("bits", [8, 12])
+def test_a_thumbnail_is_neither_a_page_nor_the_image(tmp_path, order, bits):
+    values = RGB if bits == 8 else DEEP
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
+        for kind in order.split(", "):
+            tiff.write(values if kind == "image" else RGB[::4, ::4, 0], subfiletype=kind != "image")
+    assert_array_equal(read_image(path, bit_depth=bits), values >> bits - 8)
+
+
+def test_a_thumbnail_alone_is_refused(tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
+        tiff.write(RGB[::4, ::4], subfiletype=1, subifds=1)
+        tiff.write(RGB)
+    with pytest.raises(ValueError, match="preview"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "u4", "f4"])
+@pytest.mark.parametrize("values", [RGB, RGB[..., 0]], ids=["colour", "grey"])
+def test_samples_without_a_range_are_refused_as_such(tmp_path, values, dtype):
+    photometric = "rgb" if values.ndim == 3 else "minisblack"
+    tifffile.imwrite(path := tmp_path / "a.tif", values.astype(dtype), photometric=photometric)
+    with pytest.raises(ValueError, match="no known range"):
+        read_image(path)
+
+
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+@pytest.mark.parametrize("block", [b"not a TIFF header", b"II*\0", b"II*\0\xff\xff\0\0", b"I"])
+def test_a_broken_exif_block_hides_nothing(tmp_path, suffix, block):
+    Image.fromarray(RGB).save(plain := tmp_path / f"plain.{suffix}")
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + block)
+    assert_array_equal(read_image(path), read_image(plain))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "ppm"])
+def test_a_file_under_the_limit_reads_without_a_warning(tmp_path, monkeypatch, suffix):
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 150)  # Pillow warns above it; its limit is twice
+    filters = list(warnings.filters)
+    assert read_image(path).shape == RGB.shape
+    assert warnings.filters == filters
