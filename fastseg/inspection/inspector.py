@@ -249,7 +249,7 @@ class Inspector(Model, abc.ABC):
         """The products that `inspect` counts, the one to judge first."""
         if self.locator is None or view.pyramid is None:
             return [None]
-        return [*self.locator.search(view.pyramid, view.workers)]
+        return [*self.locator.search(view.pyramid, view.workers, self.pose_limits.max_angle)]
 
     def _products(self, view: View) -> list[Pose | None]:
         """The products that `inspect_each` judges."""

@@ -43,12 +43,10 @@ class Edges:
         table[[ROW, COLUMN]] /= self._radius
         table[[NORMAL_ROW, NORMAL_COLUMN]], table[STRENGTH] = normals.T, 1
         # Measuring them as frames will be measured cancels the measurement's own bias.
-        taught = np.array([[self._radius, 0, 0], [0, self._radius, 0], [0, 0, 1]], np.float64)
-        taught[:2, 2] = footprint.middle
         for _ in range(3):
             self._keep(table)
             found = np.zeros((3, self.table.shape[1]), np.float32)
-            self._fit(pyramid, taught[None], 0, np.zeros(1), found, 0, 1)
+            self._fit(pyramid, footprint.taught[None], 0, np.zeros(1), found, 0, 1)
             table, (offset, rise, trust) = self.table, found[[OFFSET, RISE, TRUST]]
             table[[ROW, COLUMN]] += table[[NORMAL_ROW, NORMAL_COLUMN]] * offset * self.pixel
             table[STRENGTH] = rise
@@ -63,6 +61,11 @@ class Edges:
     def pixel(self) -> float:
         """One pixel of this level, in units of the product's radius."""
         return self._zoom / self._radius
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The edges' mean place, in the product's coordinates."""
+        return self.table[[ROW, COLUMN], : self.count].mean(axis=1)
 
     def refine(
         self, pyramid: Pyramid, placings: np.ndarray, rounds: int, workers: int | None

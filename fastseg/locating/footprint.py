@@ -43,6 +43,9 @@ class Footprint:
         self._samples = (inside if len(inside) else self.corners)[:_SAMPLES]
         self.middle: tuple[float, float] = tuple(((low + high) / 2).tolist())
         self.radius = max(float(np.hypot(*(self.corners - self.middle).T).max()), 1.0)
+        # From coordinates that count radii from the middle, to the good image's.
+        self.taught = np.diag([self.radius, self.radius, 1])
+        self.taught[:2, 2] = self.middle
         self.width, self.length, self._across = self._narrowest()
 
     def _narrowest(self) -> tuple[float, float, float]:

@@ -22,12 +22,17 @@ from fastseg.locating.search import SCALE_RANGE, Search
 # In pixels of the level that is searched: the least radius and width of the product.
 _SEARCH_RADIUS, _SEARCH_WIDTH = 16, 7
 _FEWEST_EDGES, _ENOUGH_EDGES = 8, 32
-_FULL_SIZE_BELOW = 128  # pixels of radius: a larger product is placed well enough at half size
-_DECIDING_RADIUS = 48  # pixels: finer detail than this shows may differ from piece to piece
-_LEAST_SCORE = 0.4
+_HALVED_FROM = 20  # pixels of radius: searching the full-size frame is slow
+_DECIDING_SIDE = (
+    64  # pixels: finer detail than a product of this side shows may differ between pieces
+)
+_LEAST_SCORE, _SURE_SCORE = 0.4, 0.85
+_MOST_CHANCE, _SIGMAS = 0.3, 8  # the best of a billion guesses in clutter stays within so many
+_SYMMETRIC = 0.98  # of the edges coincide when the product is turned
 _CLEARANCE = 0.75  # of the product's size, between the middles of two that don't overlap
 _RIVALS = 4  # poses that are followed for one product, as symmetry may allow several
 _TURN_COST, _SHIFT_COST = 0.03, 0.01  # of score, for half a turn and for a shift by the radius
+_FORBIDDEN_COST = 0.12  # for a turn that the caller would reject
 _SCALES, _MOST_TILT = (0.78, 1.28), 0.3
 
 
@@ -58,10 +63,9 @@ class Locator(Model, kind="locator"):
             raise ValueError("the mask leaves nothing of the product")
         footprint = Footprint(mask)
         zoom = min(footprint.radius / _SEARCH_RADIUS, footprint.width / _SEARCH_WIDTH)
-        top = max(int(math.log2(zoom)), 0)
+        top = max(int(math.log2(zoom)), int(footprint.radius >= _HALVED_FROM))
         pyramid = Pyramid(1, image.shape[0], image.shape[1], top + 1).fill(image[..., None], 1)
-        finest = min(top, int(footprint.radius >= _FULL_SIZE_BELOW))
-        levels = [Edges(pyramid, k, mask, footprint) for k in range(top, finest - 1, -1)]
+        levels = [Edges(pyramid, k, mask, footprint) for k in range(top, -1, -1)]
         # Fine print may leave nothing to see on the smallest copies.
         enough = max(_FEWEST_EDGES, min(_ENOUGH_EDGES, max(edges.count for edges in levels)))
         while levels and levels[0].count < enough:
@@ -73,10 +77,10 @@ class Locator(Model, kind="locator"):
             mask=mask,
             _footprint=footprint,
             _edges=[edges for edges in levels if edges.count >= _FEWEST_EDGES],
-            _search=Search(levels[0]),
             _pyramids=PyramidPool(max(levels[0].level + 1, 3)),
             _metric=footprint.metric() * footprint.radius / _CLEARANCE,
         )
+        self._set(_search=Search(levels[0], self._symmetry(pyramid)))
 
     def __repr__(self) -> str:
         size = f"{self._footprint.length:.0f}×{self._footprint.width:.0f}"
@@ -132,49 +136,88 @@ class Locator(Model, kind="locator"):
     def pyramid_of(self, frame: np.ndarray, workers: int | None) -> AbstractContextManager[Pyramid]:
         return self._pyramids.of(frame, workers)
 
-    def search(self, pyramid: Pyramid, workers: int | None) -> tuple[Pose, ...]:
-        """`locate`, on a pyramid that the caller goes on to use."""
-        footprint = self._footprint
+    def search(
+        self, pyramid: Pyramid, workers: int | None, max_angle: float = 180
+    ) -> tuple[Pose, ...]:
+        """`locate`, on a pyramid. A turn past `max_angle` is given only if it fits clearly best."""
+        footprint, radius = self._footprint, self._footprint.radius
         room = math.prod(pyramid.sizes[0]) / (footprint.width * footprint.length)
-        most = 12 + math.ceil(2 * _RIVALS * room)
-        placings, scores = self._search.guesses(pyramid, most, workers)
-        kept = self._rivals(placings, scores, self._edges[0], 0.7, 2 * _RIVALS)[:most]
+
+        def rivals(
+            placings: np.ndarray, scores: np.ndarray, edges: Edges, share: float, most: int
+        ) -> np.ndarray:
+            """The placings to go on with, best first. Among equals, the least changed is best."""
+            turns = np.abs(np.arctan2(placings[:, 1, 0], placings[:, 0, 0])) / np.pi
+            shifts = np.hypot(*(placings[:, :2, 2] - self.middle).T) / radius
+            merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 1)
+            merits -= _FORBIDDEN_COST * (turns > max_angle / 180 + edges.pixel / 2)
+            order = np.argsort(-merits, kind="stable")
+            kept = np.empty(min(len(order), 12 + math.ceil(2 * _RIVALS * room)), np.int64)
+            limits = 2.0 * radius, 2.5 * edges.pixel, share, most
+            count = keep_rivals(placings[order], merits[order], self._metric, *limits, kept)
+            return order[kept[:count]]
+
+        placings, scores = self._search.guesses(pyramid, workers)
+        placings = placings[rivals(placings, scores, self._edges[0], 0.7, 2 * _RIVALS)]
         # A fixtured product seldom moves, and one of fine print may have escaped the search.
-        (y, x), radius = footprint.middle, footprint.radius
-        placings = np.concatenate([[[[radius, 0, y], [0, radius, x], [0, 0, 1]]], placings[kept]])
+        placings = np.concatenate([footprint.taught[None], placings])
         deciding = True
         for number, edges in enumerate(self._edges):
-            before = placings.copy()
+            before, last = placings.copy(), edges is self._edges[-1]
             shares = edges.refine(pyramid, placings, 3 if number else 6, workers)
+            shares *= _plausible(placings, radius)
             if deciding:
-                scores = np.where(_plausible(placings, radius), shares, 0)
-                deciding = edges.pixel > 1 / _DECIDING_RADIUS
+                side = math.sqrt(footprint.width * footprint.length) / 2**edges.level
+                scores, deciding = shares, side < _DECIDING_SIDE and not last
+                if not deciding:
+                    scores = shares * _beyond_chance(pyramid, edges, placings, shares)
             else:
-                lost = (shares < _LEAST_SCORE / 2) | ~_plausible(placings, radius)
+                lost = shares < _LEAST_SCORE / 2
                 placings[lost] = before[lost]
             found = np.flatnonzero(scores >= _LEAST_SCORE)
             if not len(found):
                 return ()
-            rivals = 1 if edges is self._edges[-1] else _RIVALS
-            merits = (scores + shares)[found] / 2
-            kept = found[self._rivals(placings[found], merits, edges, 0.85, rivals)]
-            placings, scores = placings[kept], scores[kept]
+            if len(found) > 1:
+                merits = (scores + shares)[found] / 2
+                found = found[rivals(placings[found], merits, edges, 0.85, 1 if last else _RIVALS)]
+            placings, scores = placings[found], scores[found]
         # From the product's own coordinates to the good image's.
         placings[..., :2] /= radius
-        placings[..., 2] -= placings[..., 0] * y + placings[..., 1] * x
+        placings[..., 2] -= placings[..., 0] * self.middle[0] + placings[..., 1] * self.middle[1]
         order = np.argsort(-scores, kind="stable")
         return tuple(self.pose_of(placings[k], scores[k]) for k in order)
 
-    def _rivals(
-        self, placings: np.ndarray, scores: np.ndarray, edges: Edges, share: float, most: int
-    ) -> np.ndarray:
-        """The placings to go on with, best first. Among equals, the least changed is the best."""
-        turns = np.abs(np.arctan2(placings[:, 1, 0], placings[:, 0, 0])) / np.pi
-        shifts = np.hypot(*(placings[:, :2, 2] - self.middle).T) / self._footprint.radius
-        merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 1)
-        order, kept = np.argsort(-merits, kind="stable"), np.empty(len(merits), np.int64)
-        arguments = placings[order], merits[order], self._metric, 2.5 * edges.pixel, share, most
-        return order[kept[: keep_rivals(*arguments, kept)]]
+    def _symmetry(self, pyramid: Pyramid) -> float:
+        """The largest turn that need be searched, in degrees, for the product may repeat itself."""
+        angles = 2 * np.pi / np.array([2, 3, 4, 6, 9.7])  # only a circle fits the last
+        turns = np.tile(np.eye(3), (len(angles), 1, 1))
+        turns[:, 0, 0] = turns[:, 1, 1] = np.cos(angles)
+        turns[:, 1, 0], turns[:, 0, 1] = np.sin(angles), -np.sin(angles)
+        centre = self._edges[0].centre
+        turns[:, :2, 2] = centre - (turns[:, :2, :2] * centre).sum(axis=2)
+        placings = np.einsum("ij,njk->nik", self._footprint.taught, turns)
+        for edges in self._edges:
+            same = edges.refine(pyramid, placings, 4, 1) >= _SYMMETRIC
+            same &= np.abs(np.angle(placings[:, 0, 0] + 1j * placings[:, 1, 0])) > angles - 0.1
+            if not same.any():
+                return 180
+            placings, angles = placings[same], angles[same]
+        return math.degrees(angles[-1]) / 2 if angles[-1] > 1 else 0
+
+
+def _beyond_chance(
+    pyramid: Pyramid, edges: Edges, placings: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Whether each placing finds more edges than the clutter beside it would give by luck."""
+    sure = shares >= _SURE_SCORE
+    doubtful = ~sure & (shares >= _LEAST_SCORE)
+    if doubtful.any():
+        beside = placings[doubtful]
+        beside[:, :2, 2] += np.array([4.3, 2.9]) * 2**edges.level
+        chance = np.minimum(edges.refine(pyramid, beside, 0, 1), _MOST_CHANCE)
+        luck = _SIGMAS * np.sqrt(chance * (1 - chance) / edges.count)
+        sure[doubtful] = shares[doubtful] > chance + luck
+    return sure
 
 
 def _plausible(placings: np.ndarray, radius: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastseg.core.workers import over_rows, useful_workers
+from fastseg.core.workers import over_rows, parallel_map, split, useful_workers
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.edges import Edges
 from fastseg.locating.kernels.edges import COLUMN, NORMAL_COLUMN, NORMAL_ROW, ROW, STRENGTH
@@ -21,14 +21,15 @@ from fastseg.locating.kernels.search import (
 SCALE_RANGE = 0.16  # each way
 _STEP = 1.5  # pixels by which a typical point moves from one template to the next
 _GROUPS, _SECTORS = 6, 12
-_LEAST_COSINE = 0.3  # the mean, at a guess
+_LEAST_COSINE = 0.25  # the mean, at a guess
 _GOLDEN = 0.6180339887
+_BAND = 2**16  # positions that are searched at once, so that their cosines stay in the cache
 
 
 class Search:
-    """One level's edges, at every turn and scale."""
+    """One level's edges, at every scale, and every turn up to `max_angle` degrees."""
 
-    def __init__(self, edges: Edges) -> None:
+    def __init__(self, edges: Edges, max_angle: float) -> None:
         self._level, self._radius = edges.level, 1 / edges.pixel
         # Any run of these covers the product, so the first group already tells something.
         groups = min(_GROUPS, -(-edges.count // GROUP))
@@ -39,8 +40,11 @@ class Search:
         angles = _SECTORS * min(math.ceil(2 * math.pi / step / _SECTORS), 40)
         sizes = min(math.ceil(SCALE_RANGE / step - 0.5), 8)
         scales = 1 + np.arange(-sizes, sizes + 1) * SCALE_RANGE / (sizes + 0.5)
-        turns = np.exp(2j * np.pi * np.arange(angles) / angles)
-        sectors = (np.arange(angles) * _SECTORS + angles // 2) // angles % _SECTORS
+        steps = np.arange(angles)
+        steps = steps[np.minimum(steps, angles - steps) <= math.ceil(max_angle / 360 * angles)]
+        turns = np.exp(2j * np.pi * steps / angles)
+        sectors = (steps * _SECTORS + angles // 2) // angles % _SECTORS
+        sectors = np.unique(sectors, return_inverse=True)[1]
         # Among equals the first wins, so the least changed come first.
         self._turns = np.outer(turns, scales).ravel()
         first = np.argsort(np.abs(self._turns - 1), kind="stable")
@@ -60,31 +64,31 @@ class Search:
         self._needed = np.maximum(UNIT * (_LEAST_COSINE * counts - lag), 1).astype(np.int16)
         self._offsets: tuple[tuple[int, int], np.ndarray] = (0, 0), self._points
 
-    def guesses(
-        self, pyramid: Pyramid, most: int, workers: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The best (N, 3, 3) placings, and the mean cosine at each."""
+    def guesses(self, pyramid: Pyramid, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 3, 3) placings that top their neighbours, and the mean cosine at each."""
         planes, (height, width) = pyramid.levels[self._level], pyramid.sizes[self._level]
         # One margin serves two neighbouring rows, and vectors overhang the last.
-        margin = self._margin
-        pitch = width + margin + 16
-        rows = height + 2 * margin + 2 + LANES // pitch
-        responses = np.zeros((DIRECTIONS, rows, pitch), np.int8)
-        arguments = planes, width, self._floor, margin, responses
-        over_rows(respond, arguments, height, useful_workers(workers, height * width * 2))
+        pitch = width + self._margin + 16
+        bands = split(height, -(-height // max(_BAND // pitch, 4 * self._margin)))
+        rows = -(-height // len(bands)) + 2 * self._margin + 2 + LANES // pitch
+        offsets = self._offsets_for(rows, pitch)
+        threads = useful_workers(workers, height * pitch * (2 + offsets.size * 0.15 / LANES))
 
-        offsets, vectors = self._offsets_for(rows, pitch), -(-height * pitch // LANES)
-        best = np.zeros((_SECTORS, vectors * LANES), np.int32)
-        threads = useful_workers(workers, vectors * offsets.size * 0.15)
-        scoring = responses.ravel(), offsets, self._sectors, self._needed, best
-        over_rows(score_templates, scoring, vectors, threads)
+        def peaks_in(band: tuple[int, int]) -> np.ndarray:
+            top, bottom = band
+            responses = np.zeros((DIRECTIONS, rows, pitch), np.int8)
+            respond(planes, width, self._floor, self._margin, top - self._margin, responses)
+            vectors = -(-(bottom - top) * pitch // LANES)
+            best = np.zeros((self._sectors.max() + 1, vectors * LANES), np.int32)
+            scoring = responses.ravel(), offsets, self._sectors, self._needed, best
+            over_rows(score_templates, scoring, vectors, max(threads // len(bands), 1))
+            peaks = np.empty((best.size // 4 + pitch * len(best), 2), np.int64)
+            found = find_peaks(best, pitch, self._needed[-1], peaks)
+            return peaks[:found] + np.array([top * pitch, 0])
 
-        peaks = np.empty((64 * most, 2), np.int64)
-        if (found := find_peaks(best, pitch, self._needed[-1], peaks)) > len(peaks):
-            find_peaks(best, pitch, self._needed[-1], peaks := np.empty((found, 2), np.int64))
-        places, codes = peaks[np.argsort(-peaks[:found, 1], kind="stable")].T
+        places, codes = np.concatenate(parallel_map(peaks_in, bands, threads)).T
         turns = self._turns[0xFFFF - (codes & 0xFFFF)] * self._radius
-        placings = np.zeros((found, 3, 3))
+        placings = np.zeros((len(codes), 3, 3))
         placings[:, 0, 0] = placings[:, 1, 1] = turns.real
         placings[:, 0, 1], placings[:, 1, 0] = -turns.imag, turns.imag
         placings[:, 0, 2], placings[:, 1, 2] = np.add(np.divmod(places, pitch), 0.5)
@@ -97,7 +101,7 @@ class Search:
         size, offsets = self._offsets
         if size != (rows, pitch):
             if DIRECTIONS * rows * pitch >= 2**31:
-                raise ValueError("the frame is too large to search for so small a product")
+                raise ValueError("the frame is too wide to search for so small a product")
             direction, y, x = self._points
             offsets = (direction * rows + y + self._margin) * pitch + x + self._margin
             self._offsets = (rows, pitch), offsets

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastseg.jit.compiler import FLOAT, INT, kernel, reads, writes
+from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
 from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, sweep, traced, when
 from fastseg.jit.vectors import Vec, clip, constant, maximum, where
 
@@ -23,7 +23,7 @@ _FLOATS = lanes_of(np.float32)
 
 @traced()
 def _respond(
-    planes: Memory, width: Vec, floor: Vec, margin: Vec, line: Memory, out: Memory, y: Vec
+    planes: Memory, width: Vec, floor: Vec, margin: Vec, line: Memory, out: Memory, y: Vec, row: Vec
 ) -> None:
     height = planes.shape[1]
     for k in count(0, 3):
@@ -37,7 +37,7 @@ def _respond(
     for x in sweep(0, width, _FLOATS):
         rows = [[line[k, x + dx] for dx in range(3)] for k in range(3)]
         down = [below - above for above, below in zip(rows[0], rows[2], strict=True)]
-        across = [row[2] - row[0] for row in rows]
+        across = [right - left for left, _, right in rows]
         gy, gx = (a + b + b + c for a, b, c in (down, across))
         factor = UNIT / (gy * gy + gx * gx + noise * noise).intrinsic("sqrt")
         factor = where(x.positions(np.int32) < width.to(np.int32), factor, 0)
@@ -45,18 +45,16 @@ def _respond(
             angle = 2 * math.pi * k / DIRECTIONS
             cosine = (gy * math.cos(angle) + gx * math.sin(angle)) * factor
             byte = ((cosine + (UNIT + 1.5)).to(np.int32) - (UNIT + 1)).to(np.int8)
-            out[k, y + margin, x + margin] = byte
-            out[k + DIRECTIONS // 2, y + margin, x + margin] = -byte
+            out[k, row, x + margin] = byte
+            out[k + DIRECTIONS // 2, row, x + margin] = -byte
 
 
-@kernel(reads("uint8", 3), INT, FLOAT, INT, writes("int8", 3), INT, INT)
-def respond(
-    planes: Any, width: int, floor: float, margin: int, out: Any, top: int, bottom: int
-) -> None:
-    """Each direction's cosines, inside a margin. A rise below `floor` grey levels counts less."""
+@kernel(reads("uint8", 3), INT, FLOAT, INT, INT, writes("int8", 3))
+def respond(planes: Any, width: int, floor: float, margin: int, top: int, out: Any) -> None:
+    """Each direction's cosines, from row `top` on. A rise below `floor` grey levels counts less."""
     line = np.zeros((3, width + 2 * _FLOATS + 2), np.float32)
-    for y in range(top, bottom):
-        _respond(planes, width, floor, margin, line, out, y)
+    for y in range(max(top, 0), min(top + out.shape[1], planes.shape[1])):
+        _respond(planes, width, floor, margin, line, out, y, y - top)
 
 
 @traced()
@@ -110,49 +108,68 @@ def find_peaks(best: Any, pitch: int, least: int, out: Any) -> int:
                 other = place + (k // 3 - 1) * pitch + k % 3 - 1
                 if 0 <= other < size and (codes[other] >> 16) + (k < 4) > score:
                     peak = False
-            if peak:
-                if found < len(out):
-                    out[found, 0], out[found, 1] = place, codes[place]
+            if peak and found < len(out):
+                out[found, 0], out[found, 1] = place, codes[place]
                 found += 1
     return found
 
 
 @kernel(
-    reads("float64", 3), reads("float64"), reads("float64", 2), FLOAT, FLOAT, INT, writes("int64")
+    *(reads("float64", 3), reads("float64"), reads("float64", 2), FLOAT, FLOAT, FLOAT, INT),
+    writes("int64"),
 )
 def keep_rivals(
-    placings: Any, merits: Any, metric: Any, same: float, share: float, most: int, kept: Any
+    placings: Any,
+    merits: Any,
+    metric: Any,
+    cell: float,
+    same: float,
+    share: float,
+    most: int,
+    kept: Any,
 ) -> int:
-    """Of placings in falling order of merit, list those to go on with. Return how many.
+    """Of placings in falling order of merit, fill `kept` with those to go on with. Return how many.
 
     One that overlaps a better one is its rival. It stays if it has a `share` of that merit, is
-    not within `same` of the product's radius from another, and is among the first `most`.
+    not within `same` of the product's radius from another, and is among the first `most`. No two
+    overlap that are over `cell` pixels apart, so groups are filed by cells of that side.
     """
-    total, leaders = 0, 0
-    leader, rivals = np.empty((len(placings), most), np.int64), np.zeros(len(placings), np.int64)
+    size = len(kept)
+    members, sizes = np.empty((size, most), np.int64), np.zeros(size + 1, np.int64)
+    newest, earlier = np.full(4 * size, -1), np.empty(size, np.int64)
+    total = groups = 0
     for k in range(len(placings)):
-        m, group = placings[k], leaders
-        for g in range(leaders):
-            n = placings[leader[g, 0]]
-            dy, dx = m[0, 2] - n[0, 2], m[1, 2] - n[1, 2]
-            cos, sin = (n[0, 0] + n[1, 1]) / 2, (n[1, 0] - n[0, 1]) / 2
-            square = cos * cos + sin * sin
-            if dy * dy + dx * dx > 4 * square:
-                continue
-            u, v = (cos * dy + sin * dx) / square, (cos * dx - sin * dy) / square
-            across, along = metric[0, 0] * u + metric[0, 1] * v, metric[1, 0] * u + metric[1, 1] * v
-            if across * across + along * along < 1:
-                group = g
-                break
-        keep = rivals[group] < most
-        for r in range(rivals[group]):
-            n, gap = placings[leader[group, r]], 0.0
+        m, group = placings[k], groups
+        row, column = int(m[0, 2] / cell + 1), int(m[1, 2] / cell + 1)
+        for j in range(9):
+            g = newest[((row + j // 3 - 1) * 977 + column + j % 3 - 1) % len(newest)]
+            while g >= 0:
+                if g < group and _overlaps(m, placings[members[g, 0]], metric):
+                    group = g
+                g = earlier[g]
+        keep = sizes[group] < most
+        for r in range(sizes[group] * keep):
+            n, gap = placings[members[group, r]], 0.0
             for j in range(6):
                 gap += (m[j // 3, j % 3] - n[j // 3, j % 3]) ** 2
             keep &= gap > same * same * (n[0, 0] ** 2 + n[1, 0] ** 2)
-            keep &= merits[k] >= share * merits[leader[group, r]]
+            keep &= merits[k] >= share * merits[members[group, r]]
         if keep:
-            leader[group, rivals[group]], kept[total] = k, k
-            rivals[group] += 1
-            total, leaders = total + 1, max(leaders, group + 1)
+            if group == groups:
+                slot = (row * 977 + column) % len(newest)
+                earlier[group], newest[slot], groups = newest[slot], group, groups + 1
+            members[group, sizes[group]], kept[total] = k, k
+            sizes[group] += 1
+            total += 1
+            if total == size:
+                break
     return total
+
+
+@helper
+def _overlaps(m: Any, n: Any, metric: Any) -> bool:
+    dy, dx = m[0, 2] - n[0, 2], m[1, 2] - n[1, 2]
+    cos, sin = (n[0, 0] + n[1, 1]) / 2, (n[1, 0] - n[0, 1]) / 2
+    u, v = cos * dy + sin * dx, cos * dx - sin * dy
+    across, along = metric[0, 0] * u + metric[0, 1] * v, metric[1, 0] * u + metric[1, 1] * v
+    return across * across + along * along < (cos * cos + sin * sin) ** 2
