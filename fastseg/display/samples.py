@@ -1,4 +1,4 @@
-"""A drawn print with all four areas, for the demo and the docs."""
+"""Drawn products for the demo and the docs: a print with all four areas, a pack and a cloth."""
 
 import itertools
 from typing import Any
@@ -13,6 +13,7 @@ _PAPER = np.array([244, 241, 232], np.float32)
 _INKS = ((0.1, 0.65, 0.9), (0.9, 0.15, 0.55), (1, 0.92, 0.1), (0.13, 0.12, 0.12))
 _SCREEN_ANGLES = (15, 75, 0, 45)
 _SCREEN_PERIOD = 3.6
+_CLOTH_SIDE, _THREAD = 384, 4  # pixels
 
 
 def _box(*corners: int) -> Any:
@@ -93,4 +94,53 @@ def photograph(sheet: Image.Image, seed: int | None = None) -> np.ndarray:
     frame = np.asarray(sheet.filter(ImageFilter.GaussianBlur(1.5)).reduce(_FINE))
     if seed is not None:
         frame = frame[12:-12, 12:-12]  # the turned sheet's corners are empty
-    return (gain * frame + rng.normal(0.5, 1.2, frame.shape)).clip(0, 255).astype(np.uint8)
+    return _exposed(gain * frame, rng)
+
+
+def _exposed(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (light + rng.normal(0.5, 1.2, light.shape)).clip(0, 255).astype(np.uint8)
+
+
+def blister_pack(seed: int, *, flawed: bool = False) -> np.ndarray:
+    """Ten tablets on a belt. In a flawed pack one is missing, one chipped and one stained."""
+    rng, belt, pocket = np.random.default_rng(seed), (28, 30, 34), (84, 88, 96)
+    scene = Image.new("RGB", (480 * _FINE, 300 * _FINE), belt)
+    pen = ImageDraw.Draw(scene)
+    pen.rounded_rectangle(_box(45, 55, 435, 245), 16 * _FINE, (128, 132, 140))
+    for k, place in enumerate(itertools.product((107, 193), range(92, 400, 74))):
+        row, column = _FINE * np.array(place)
+        pen.circle((column, row), 30 * _FINE, pocket)
+        y, x = (row, column) + rng.uniform(-2, 2, 2) * _FINE
+        if not (flawed and k == 1):
+            pen.circle((x, y), 22 * _FINE, (238, 214, 120))
+        if flawed and k == 4:
+            pen.circle((x - 11 * _FINE, y + 11 * _FINE), 10 * _FINE, pocket)
+        if flawed and k == 7:
+            pen.circle((x + 6 * _FINE, y - 5 * _FINE), 4 * _FINE, (120, 70, 40))
+    angle, shift = rng.uniform(-4, 4), tuple(rng.uniform(-12, 12, 2) * _FINE)
+    scene = scene.rotate(angle, Image.Resampling.BILINEAR, translate=shift, fillcolor=belt)
+    frame = np.asarray(scene.filter(ImageFilter.GaussianBlur(1.2)).reduce(_FINE))
+    return _exposed(rng.uniform(0.9, 1) * frame, rng)
+
+
+def cloth(seed: int, *, flawed: bool = False) -> np.ndarray:
+    """A piece of twill that no other matches. A flaw is a stain, a hole or a loose thread."""
+    rng, threads = np.random.default_rng(seed), _CLOTH_SIDE // _THREAD + 2
+    y, x = (np.arange(_CLOTH_SIDE) / _THREAD + rng.random() for _ in range(2))
+    weft, warp = y.astype(int)[:, None], x.astype(int)
+    shades = rng.normal(1, 0.04, (2, threads))
+    on_top = (weft + warp + rng.integers(4)) % 4 < 2
+    relief = 0.7 + 0.3 * np.sin(np.pi * np.where(on_top, x % 1, y[:, None] % 1))
+    relief *= np.where(on_top, shades[0, warp], shades[1, weft]) * rng.normal(1, 0.04, relief.shape)
+    colours = np.where(on_top[..., None], (70, 105, 165), (150, 170, 205))
+    piece = Image.fromarray((relief[..., None] * colours).clip(0, 255).astype(np.uint8))
+    if flawed:
+        pen, (left, top) = ImageDraw.Draw(piece, "RGBA"), rng.uniform(40, _CLOTH_SIDE - 80, 2)
+        if seed % 3 == 0:
+            pen.ellipse((left, top, left + 30, top + 22), (70, 50, 20, 100))
+        elif seed % 3 == 1:
+            pen.ellipse((left, top, left + 11, top + 9), (20, 22, 30))
+        else:
+            pen.arc((left, top, left + 60, top + 40), 170, 320, (205, 215, 230), 2)
+    frame = np.asarray(piece.filter(ImageFilter.GaussianBlur(0.6)))
+    return _exposed(rng.uniform(0.94, 1) * frame, rng)
