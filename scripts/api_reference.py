@@ -33,7 +33,9 @@ def _entries(section: str) -> str:
         name, _, kind = head.partition(" : ")
         title = f"`{name}` ({kind})" if kind else f"`{name}`"
         lines.append(f"- {title}: {' '.join(text.split())}" if text.strip() else f"- {title}")
-    return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines)
+    return "\n".join(
+        textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
 
 
 def markdown(docstring: str) -> str:
@@ -47,7 +49,9 @@ def markdown(docstring: str) -> str:
 def _call(function) -> str:
     """The parameters with their defaults. The docstring gives the types."""
     signature = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
+    bare = [
+        p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"
+    ]
     return str(inspect.Signature(bare))
 
 
@@ -75,10 +79,9 @@ def _describe(name: str) -> Iterator[str]:
     elif inspect.isclass(thing):
         for member, value in _members(thing):
             if inspect.isroutine(value) or isinstance(value, property | functools.cached_property):
-                if docstring := inspect.getdoc(value):
-                    yield f"#### {name}.{member}"
-                    yield from [f"`{member}{_call(value)}`"] if callable(value) else []
-                    yield markdown(docstring)
+                yield f"#### {name}.{member}"
+                yield from [f"`{member}{_call(value)}`"] if callable(value) else []
+                yield markdown(inspect.getdoc(value) or "")
 
 
 def _topic(name: str) -> str:
@@ -96,13 +99,13 @@ def reference() -> str:
     )
     parts = [
         "# API reference",
-        "`python -m scripts.api_reference` writes this page from the docstrings. The examples assume\n"
-        "`import numpy as np` and `from fastseg import *`.",
+        "`python -m scripts.api_reference` writes this page from the docstrings. Examples\n"
+        "assume `import numpy as np` and `from fastseg import *`.",
         "\n".join(["| Topic | Names |", "| --- | --- |", *rows]),
     ]
     for topic, members in topics.items():
         parts += [f"## {topic}", *(part for name in members for part in _describe(name))]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 if __name__ == "__main__":

@@ -9,12 +9,40 @@ import warnings
 from collections.abc import Sequence
 
 import fastseg
-from fastseg.cli import bench, classify, demo, info, inspect, paint, segment, teach, tune, warmup
+from fastseg.cli import (
+    accept,
+    bench,
+    classify,
+    demo,
+    evaluate,
+    info,
+    inspect,
+    paint,
+    samples,
+    segment,
+    teach,
+    tune,
+    warmup,
+)
 from fastseg.cli.arguments import Parser
 from fastseg.cli.output import ERROR, complain
 from fastseg.jit.compiler import log
 
-_COMMANDS = demo, teach, inspect, classify, segment, tune, paint, bench, warmup, info
+_COMMANDS = (
+    demo,
+    samples,
+    teach,
+    inspect,
+    evaluate,
+    accept,
+    classify,
+    segment,
+    tune,
+    paint,
+    bench,
+    warmup,
+    info,
+)
 _INTERRUPTED = 130
 
 

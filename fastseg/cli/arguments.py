@@ -51,12 +51,17 @@ def add_workers(parser: Parser) -> None:
     )
 
 
-def add_batch(parser: Parser) -> None:
+def add_results(parser: Parser, json_help: str) -> None:
+    """What a `Batch` reads from its options."""
     add = parser.add_argument
-    add("images", nargs="+", type=Path, metavar="IMAGE", help="files or folders")
     add("-o", "--output", type=Path, metavar="DIR", help="write pictures here")
-    add("--json", action="store_true", help="print JSON Lines instead of text")
-    add("--jsonl", type=Path, metavar="FILE", help="write the results as JSON Lines")
-    add("--csv", type=Path, metavar="FILE", help="write the results as CSV")
+    add("--json", action="store_true", help=json_help)
+    add("--jsonl", type=Path, metavar="FILE", help="write each image's result as JSON Lines")
+    add("--csv", type=Path, metavar="FILE", help="write each image's result as CSV")
     add_bit_depth(parser)
     add_workers(parser)
+
+
+def add_batch(parser: Parser) -> None:
+    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE", help="files or folders")
+    add_results(parser, "print JSON Lines instead of text")

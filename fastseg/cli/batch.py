@@ -27,10 +27,11 @@ class Result(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """An image's results, and a writer for each of its pictures."""
+    """An image's results, a writer for each picture, and what else to draw once they are safe."""
 
     results: list[Result]
     pictures: dict[str, Callable[[Path], None]]
+    afterwards: Callable[[], None] = lambda: None
 
 
 Job = Callable[[Path, np.ndarray], Outcome]
@@ -103,6 +104,10 @@ class Batch:
                 ]
                 self._unprinted.append(([] if quiet else lines, writes))
                 self._print(waiting=_AHEAD if writes else 0)
+                try:
+                    outcome.afterwards()
+                except Exception as error:
+                    self._complain(f"{file}: {output.describe(error)}")
             self._print(waiting=0)
         return self.status
 

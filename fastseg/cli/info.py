@@ -22,9 +22,7 @@ def declare(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     facts = {"fastseg": fastseg.__version__, "Python": platform.python_version()}
-    facts |= {
-        name: metadata.version(name) for name in ("numba", "llvmlite", "numpy", "imageio", "pillow")
-    }
+    facts |= {name: metadata.version(name) for name in ("numba", "llvmlite", "numpy", "pillow")}
     facts |= {
         "processor": f"{platform.machine()} ({binding.get_host_cpu_name()})",
         "vector width": f"{8 * REGISTER_BYTES} bits",

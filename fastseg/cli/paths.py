@@ -9,12 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from fastseg.cli.output import complain, describe
 from fastseg.files.atomic import check_replaceable
 from fastseg.files.datasets import entries, named_like_an_image
-from fastseg.files.images import read_image
+from fastseg.files.images import SOFTWARE, opened, read_image
 
 _PICTURE_ENDINGS = "_labels.png", "_overlay.png"
 
@@ -28,8 +27,8 @@ def _identity(path: Path) -> object:
 
 
 def _drawn_by_fastseg(path: Path) -> bool:
-    with contextlib.suppress(Exception), Image.open(path, formats=["PNG"]) as picture:
-        return picture.info.get("Software") == "fastseg"
+    with contextlib.suppress(OSError, ValueError), opened(path) as picture:
+        return picture.info.get("Software") == SOFTWARE
     return False
 
 

@@ -1,46 +1,150 @@
 """Pictures of labels and reports."""
 
-from typing import Any
+import dataclasses
+import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from fastseg.core.frames import as_frame
 from fastseg.imaging.tints import tinted
+from fastseg.inspection.report import Box, Report
+from fastseg.locating.pose import Pose
 
-_PASS_COLOUR, _REJECT_COLOUR = (0, 170, 0), (255, 0, 0)
+Colour = tuple[int, int, int]
+PASS_COLOUR, REJECT_COLOUR = (0, 170, 0), (255, 0, 0)
 
 
-def overlay(image: Any, labels_or_report: Any, *, workers: int | None = None) -> np.ndarray:
-    """An (H, W, 3) uint8 picture: labels tint a grey copy of the image; a report boxes defects.
+def overlay(
+    image: ArrayLike,
+    labels_or_report: ArrayLike | Report | Sequence[Report],
+    *,
+    workers: int | None = None,
+) -> np.ndarray:
+    """Draw labels or a report on an image.
 
+    Parameters
+    ----------
+    image : array_like
+        The image that was labelled or inspected.
+    labels_or_report : (H, W) array_like, Report or sequence of Report
+        Labels tint a grey copy of the image, and 0 leaves it as it is. A report boxes each defect
+        and hatches what went unjudged. The reports of `inspect_each` also number each product.
+    workers : int, optional
+        The most threads.
+
+    Returns
+    -------
+    (H, W, 3) uint8 ndarray
+
+    Examples
+    --------
     >>> overlay(np.zeros((1, 2), np.uint8), np.array([[0, 2]])).tolist()
     [[[0, 0, 0], [127, 0, 0]]]
     """
-    frame = as_frame(image)
-    if hasattr(labels_or_report, "defects"):
-        picture = Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3])
-        return np.array(_draw_report(picture.convert("RGB"), labels_or_report))
-    return tinted(frame, labels_or_report, workers=workers)
+    frame, given = as_frame(image), labels_or_report
+    if isinstance(given, Report):
+        return _with_reports(frame, [given], _verdict(given), numbered=False)
+    if isinstance(given, Sequence) and all(isinstance(each, Report) for each in given):
+        reports = [each for each in given if isinstance(each, Report)]
+        rejects = sum(not report.passed for report in reports)
+        count = f"REJECT: {rejects} of {len(reports)}" if rejects else f"PASS: all {len(reports)}"
+        caption = count if reports else "REJECT: no product was found"
+        return _with_reports(frame, reports, caption, numbered=True)
+    return tinted(frame, np.asarray(given), workers=workers)
 
 
-def _draw_report(picture: Image.Image, report: Any) -> Image.Image:
-    pen, line = ImageDraw.Draw(picture), max(2, min(picture.size) // 300)
+def as_picture(frame: np.ndarray) -> Image.Image:
+    return Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]).convert("RGB")
 
-    def write(x: float, y: float, text: str, colour: tuple[int, int, int]) -> None:
-        size = 6 * line
-        x = max(0, min(x, picture.width - pen.textlength(text, font_size=size) - line))
-        pen.text((x, y), text, colour, font_size=size, stroke_width=line // 2, stroke_fill="white")
 
-    boxes = [(item.bbox, "", _PASS_COLOUR) for item in report.objects if item.passed]
-    boxes += [(defect.bbox, defect.kind, _REJECT_COLOUR) for defect in report.defects]
-    for (top, left, bottom, right), text, colour in boxes:
-        margin = 2 * line
-        corners = left - margin, top - margin, right + margin - 1, bottom + margin - 1
-        pen.rectangle(corners, outline=colour, width=line)
-        write(corners[0], max(0, corners[1] - 7 * line), text, colour)
-    colour = _PASS_COLOUR if report.passed else _REJECT_COLOUR
-    pen.rectangle((0, 0, picture.width - 1, picture.height - 1), outline=colour, width=line)
-    caption = "PASS" if report.passed else f"REJECT: {'; '.join(report.reasons)}"
-    write(2 * line, 2 * line, caption, colour)
-    return picture
+def draw_box(pen: ImageDraw.ImageDraw, box: Box, colour: Colour, width: int) -> None:
+    """A line just outside `box`, between a white and a black one, so it shows on any colour."""
+    top, left, bottom, right = box
+    reach, edge = 0, max(width // 2, 1)
+    for ink, thickness in (("black", edge), (colour, width), ("white", edge)):
+        reach += thickness
+        corners = left - reach, top - reach, right + reach - 1, bottom + reach - 1
+        pen.rectangle(corners, outline=ink, width=thickness)
+
+
+def _verdict(report: Report) -> str:
+    return "PASS" if report.passed else f"REJECT: {'; '.join(report.reasons)}"
+
+
+def _coarsely_judged(report: Report, shape: tuple[int, ...], step: int) -> np.ndarray:
+    """`judged_pixels` for every `step`th row and column."""
+    pose = report.pose and Pose.of(report.pose.matrix / [[step], [step], [1]])
+    coarse = -(-shape[0] // step), -(-shape[1] // step)
+    return dataclasses.replace(report, pose=pose).judged_pixels(coarse)
+
+
+def _hatch(picture: Image.Image, unjudged: np.ndarray, line: int) -> None:
+    """Dark and light stripes, one of which shows on any ground."""
+    stripes = np.zeros((8 * line, 2), np.uint8)  # grey and opacity
+    stripes[:line], stripes[line : 2 * line] = (0, 110), (255, 110)
+    diagonal = np.resize(stripes, (picture.height + picture.width, 2))
+    grey, opacity = (
+        np.lib.stride_tricks.sliding_window_view(plane.copy(), picture.width)[: picture.height]
+        for plane in diagonal.T
+    )
+    picture.paste(Image.fromarray(grey.copy()), mask=Image.fromarray(opacity * unjudged))
+
+
+class _Pen:
+    """Boxes and text, in proportion to the picture."""
+
+    def __init__(self, picture: Image.Image) -> None:
+        self._draw, self._size = ImageDraw.Draw(picture), picture.size
+        self.line = max(2, min(picture.size) // 300)
+
+    def write(self, top: float, left: float, text: str, colour: Colour) -> None:
+        size, (width, height) = 6 * self.line, self._size
+        left = max(0, min(left, width - self._draw.textlength(text, font_size=size) - self.line))
+        place = left, max(0, min(top, height - size - self.line))
+        stroke = self.line // 2 + 1
+        self._draw.text(
+            place, text, colour, font_size=size, stroke_width=stroke, stroke_fill="white"
+        )
+
+    def box(self, box: Box, text: str, colour: Colour, gap: int) -> None:
+        top, left, bottom, right = box
+        draw_box(self._draw, (top - gap, left - gap, bottom + gap, right + gap), colour, self.line)
+        if text:
+            self.write(top - gap - 10 * self.line, left - gap - self.line, text, colour)
+
+
+def _with_reports(
+    frame: np.ndarray, reports: Sequence[Report], caption: str, *, numbered: bool
+) -> np.ndarray:
+    picture, (height, width) = as_picture(frame), frame.shape[:2]
+    pen = _Pen(picture)
+    step = math.isqrt(len(reports)) or 1  # so that many products cost no more than one
+    judged, outlines = np.zeros((-(-height // step), -(-width // step)), bool), []
+    for report in reports:
+        # A product that its pose rejects was not judged, but still has a place to be numbered.
+        lying = dataclasses.replace(report, judged=1.0)
+        region = _coarsely_judged(lying, frame.shape, step)
+        judged |= region & (report.judged > 0)
+        outlines.append(Image.fromarray(region).getbbox())
+    if not judged.all():
+        _hatch(picture, ~judged.repeat(step, 0).repeat(step, 1)[:height, :width], pen.line)
+
+    for number, (report, outline) in enumerate(zip(reports, outlines, strict=True), 1):
+        if numbered and outline:
+            left, top, right, bottom = (step * end for end in outline)
+            colour = PASS_COLOUR if report.passed else REJECT_COLOUR
+            pen.box((top, left, bottom, right), "", colour, 0)
+            pen.write(top + pen.line, left + pen.line, f"{number}: {_verdict(report)}", colour)
+        for item in report.objects:
+            if item.passed:
+                pen.box(item.bbox, "", PASS_COLOUR, 0)
+        for defect in reversed(report.defects):  # the worst on top
+            pen.box(defect.bbox, defect.kind, REJECT_COLOUR, pen.line)
+    colour = PASS_COLOUR if reports and all(reports) else REJECT_COLOUR
+    inset = pen.line + max(pen.line // 2, 1)
+    pen.box((inset, inset, max(height - inset, inset), max(width - inset, inset)), "", colour, 0)
+    pen.write(3 * pen.line, 3 * pen.line, caption, colour)
+    return np.array(picture)

@@ -1,5 +1,6 @@
 """Drawn products for the demo and the docs: a print with all four areas, a pack and a cloth."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -101,7 +102,7 @@ def _exposed(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (light + rng.normal(0.5, 1.2, light.shape)).clip(0, 255).astype(np.uint8)
 
 
-def blister_pack(seed: int, *, flawed: bool = False) -> np.ndarray:
+def blister_pack(seed: int, flawed: bool = False) -> np.ndarray:
     """Ten tablets on a belt. In a flawed pack one is missing, one chipped and one stained."""
     rng, belt, pocket = np.random.default_rng(seed), (28, 30, 34), (84, 88, 96)
     scene = Image.new("RGB", (480 * _FINE, 300 * _FINE), belt)
@@ -123,7 +124,7 @@ def blister_pack(seed: int, *, flawed: bool = False) -> np.ndarray:
     return _exposed(rng.uniform(0.9, 1) * frame, rng)
 
 
-def cloth(seed: int, *, flawed: bool = False) -> np.ndarray:
+def cloth(seed: int, flawed: bool = False) -> np.ndarray:
     """A piece of twill that no other matches. A flaw is a stain, a hole or a loose thread."""
     rng, threads = np.random.default_rng(seed), _CLOTH_SIDE // _THREAD + 2
     y, x = (np.arange(_CLOTH_SIDE) / _THREAD + rng.random() for _ in range(2))
@@ -144,3 +145,11 @@ def cloth(seed: int, *, flawed: bool = False) -> np.ndarray:
             pen.arc((left, top, left + 60, top + 40), 170, 320, (205, 215, 230), 2)
     frame = np.asarray(piece.filter(ImageFilter.GaussianBlur(0.6)))
     return _exposed(rng.uniform(0.94, 1) * frame, rng)
+
+
+def coffee_label(seed: int, flawed: bool = False) -> np.ndarray:
+    return photograph(with_flaws(_shared_sheet()) if flawed else _shared_sheet(), seed)
+
+
+_shared_sheet = functools.cache(printed_sheet)
+PRODUCTS = {"sheet": coffee_label, "pack": blister_pack, "cloth": cloth}

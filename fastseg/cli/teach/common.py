@@ -10,7 +10,8 @@ import numpy as np
 from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands, Parser, Run, positive
 from fastseg.cli.output import PASS, one_line
-from fastseg.files.images import read_image, write_png
+from fastseg.files.images import write_png
+from fastseg.files.masks import read_mask
 from fastseg.files.models import Model
 
 Taught = TypeVar("Taught", bound=Model)
@@ -52,8 +53,7 @@ def learn(options: argparse.Namespace, fit: Callable[..., Taught], *inputs: Path
     names = "sensitivity", "pixel_size", "max_angle"
     settings = {name: value for name in names if (value := vars(options).get(name)) is not None}
     if options.mask:
-        mask = np.atleast_3d(read_image(options.mask, bit_depth=16)).max(axis=2)
-        settings["mask"] = mask > mask.max() // 2
+        settings["mask"] = read_mask(options.mask)
     used: list[Path] = []
     inspector = fit(
         _numbered(paths.read_each(files, options.goods, options, used), used), **settings
