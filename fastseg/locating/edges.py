@@ -22,7 +22,8 @@ from fastseg.locating.kernels.edges import (
 
 _FAINTEST = 5.0  # grey levels over two pixels
 _WEAKEST = 0.2  # of the strong edges' rise
-_TRIES = 10  # pixels along each side of a cell
+_TRIES = 6  # pixels along each side of a cell
+_MOST_CELLS = 640
 _BORDER = 2  # pixels: nearer to the image's border, an edge can't be measured
 _NOTHING = np.empty((3, 0), np.float32)
 _EDGE_NS = 30
@@ -36,7 +37,7 @@ class Edges:
     ) -> None:
         self.level, self._zoom, self._radius = level, 2.0**level, footprint.radius
         # Many edges make a pose precise, but only the finest levels can use that.
-        wanted = min(max(4 * self._radius / self._zoom, 128), 640)
+        wanted = min(max(4 * self._radius / self._zoom, 128), _MOST_CELLS)
         points, normals = _candidates(pyramid.image(level), mask, 2**level, footprint, wanted)
         table = np.zeros((STRENGTH + 1, len(points)), np.float32)
         table[[ROW, COLUMN]] = (((points + 0.5) * self._zoom - 0.5) - footprint.middle).T
@@ -98,7 +99,7 @@ def _candidates(
     )
     if (high <= low).any():
         return np.empty((0, 2)), np.empty((0, 2))
-    cell = max(2, round(math.sqrt(np.prod(high - low) / wanted)))
+    cell = max(1, round(math.sqrt(np.prod(high - low) / wanted) / 2))
     step = -(-cell // _TRIES)
     tries = -(-cell // step)
     rows, columns = (np.arange(a, b, step).astype(int) for a, b in zip(low, high, strict=True))
@@ -125,7 +126,16 @@ def _candidates(
         padded = np.zeros(np.multiply(grid, tries), np.int32)
         padded[: len(rows), : len(columns)] = power * (own & inside)
         cells = padded.reshape(grid[0], tries, grid[1], tries).swapaxes(1, 2).reshape(*grid, -1)
-        i, j = np.nonzero(cells.max(axis=2) > (4 * len(planes) * _FAINTEST) ** 2)
+        best = cells.max(axis=2)
+        blocks = np.pad(best, [(0, n % 2) for n in grid]).reshape(-(-grid[0] // 2), 2, -1, 2)
+        i, j = np.nonzero(best > (4 * len(planes) * _FAINTEST) ** 2)
+        # The best of each 2×2 cells spread the edges, so that a hidden figure costs few of them.
+        # At full size only precision matters, and far stronger ones may take their place.
+        keep = best[i, j] == blocks.max(axis=(1, 3))[i // 2, j // 2]
+        if zoom == 1 and wanted == _MOST_CELLS:
+            merits = best[i, j] * np.where(keep, 16.0, 1)
+            keep = np.sort(np.argsort(-merits, kind="stable")[: int(0.7 * wanted)])
+        i, j = i[keep], j[keep]
         dy, dx = np.divmod(cells[i, j].argmax(axis=1), tries)
         chosen.append((i * tries + dy, j * tries + dx))
     y, x = np.concatenate(chosen, axis=1)

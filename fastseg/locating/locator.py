@@ -31,7 +31,7 @@ _MOST_CHANCE, _SIGMAS = 0.3, 8  # the best of a billion guesses in clutter stays
 _SYMMETRIC = 0.98  # of the edges coincide when the product is turned
 _CLEARANCE = 0.75  # of the product's size, between the middles of two that don't overlap
 _RIVALS = 4  # poses that are followed for one product, as symmetry may allow several
-_TURN_COST, _SHIFT_COST = 0.03, 0.01  # of score, for half a turn and for a shift by the radius
+_TURN_COST, _SHIFT_COST = 0.03, 0.1  # of score, for half a turn and for a shift by the radius
 _FORBIDDEN_COST = 0.12  # for a turn that the caller would reject
 _SCALES, _MOST_TILT = (0.78, 1.28), 0.3
 
@@ -149,7 +149,7 @@ class Locator(Model, kind="locator"):
             """The placings to go on with, best first. Among equals, the least changed is best."""
             turns = np.abs(np.arctan2(placings[:, 1, 0], placings[:, 0, 0])) / np.pi
             shifts = np.hypot(*(placings[:, :2, 2] - self.middle).T) / radius
-            merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 1)
+            merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 0.4)
             merits -= _FORBIDDEN_COST * (turns > max_angle / 180 + edges.pixel / 2)
             order = np.argsort(-merits, kind="stable")
             kept = np.empty(min(len(order), 12 + math.ceil(2 * _RIVALS * room)), np.int64)

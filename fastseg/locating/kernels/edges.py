@@ -20,6 +20,7 @@ OFFSET, RISE, TRUST = range(3)
 LANES = lanes_of(np.float32)
 _REACH = 2  # pixels each way along the normal
 _FAINTEST = 0.12  # of the taught rise
+_NOISY = 15  # grey levels: a fainter edge is placed less exactly, and counts less
 _PARAMETERS = 8  # two shifts, turn, scale, two shears, two of perspective
 _PRIOR = 600.0  # the inverse variance of shear and perspective, against a pixel's
 
@@ -97,25 +98,14 @@ def _measure(
 @traced(FLOAT)
 def _accumulate(edges: Memory, found: Memory, spread: Vec, terms: Memory, system: Memory) -> Vec:
     """The weighted normal equations, with the right side last. Return the edges that were found."""
-
-    def agreement(i: Span) -> tuple[Vec, Vec]:
-        gain = found[RISE, i] / maximum(edges[STRENGTH, i], 1)
-        return found[TRUST, i] * clip(2 - abs(found[OFFSET, i]) * 1.5, 0, 1), gain
-
-    # Light changes the product's edges alike. Those that clutter supplies are of any strength.
-    weights, gains, agreeing = (Variable(_floats(0)) for _ in range(3))
+    agreeing = Variable(_floats(0))
     for i in sweep(0, edges.shape[1], LANES):
-        weight, gain = agreement(i)
-        weights.value += weight
-        gains.value += weight * gain
-    usual = gains.value.fold() / (weights.value.fold() + 1e-3) + 1e-3
-    for i in sweep(0, edges.shape[1], LANES):
-        weight, gain = agreement(i)
-        agreeing.value += weight * clip(gain / usual * 4 - 1, 0, 1)
         u, v, nu, nv = (edges[k, i] for k in (ROW, COLUMN, NORMAL_ROW, NORMAL_COLUMN))
         offset, outward = found[OFFSET, i], nu * u + nv * v
+        agreeing.value += found[TRUST, i] * clip(2 - abs(offset) * 1.5, 0, 1)
         ratio = offset / spread.to(np.float32)
-        root = found[TRUST, i].intrinsic("sqrt") / (1 + ratio * ratio)
+        clear = found[RISE, i] / (found[RISE, i] + _NOISY)
+        root = found[TRUST, i].intrinsic("sqrt") * clear / (1 + ratio * ratio)
         slopes = [nu, nv, nv * u - nu * v, outward, nu * u - nv * v, nu * v + nv * u]
         for k, term in enumerate([*slopes, -outward * u, -outward * v, offset]):
             terms[k, i] = term * root
