@@ -8,6 +8,8 @@ from fastseg.clustering.fitting import fit_segmenter, segment
 from fastseg.clustering.search import Clustering, cluster
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.display.overlays import overlay
+from fastseg.evaluation.results import Evaluation
+from fastseg.evaluation.trial import evaluate
 from fastseg.files.images import read_image
 from fastseg.files.models import load
 from fastseg.imaging.depth import to_uint8
@@ -35,6 +37,7 @@ __all__ = [
     "Criterion",
     "Defect",
     "DefectKind",
+    "Evaluation",
     "Inspector",
     "Locator",
     "Measurement",
@@ -50,6 +53,7 @@ __all__ = [
     "classify",
     "cluster",
     "discrepancy_norm",
+    "evaluate",
     "fit_locator",
     "fit_part_inspector",
     "fit_print_inspector",

@@ -23,6 +23,7 @@ from fastseg.inspection.webs import Web, on_web
 from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
 
+MIN_SENSITIVITY, MAX_SENSITIVITY = 0.05, 20.0
 _ACCEPTING_MARGINS = PoseLimits(0.5, 0.995, 1.005, 0.005, 0.005)
 _BLANK = 8  # grey levels between the darkest and the brightest part of a frame
 
@@ -92,7 +93,9 @@ class Inspector(Model, abc.ABC):
         if not isinstance(self.widenings, list | tuple) or {*map(type, self.widenings)} - {str}:
             raise TypeError("widenings must be a list of strings")
         self._set(
-            sensitivity=real_number("sensitivity", self.sensitivity, 0.05, 20),
+            sensitivity=real_number(
+                "sensitivity", self.sensitivity, MIN_SENSITIVITY, MAX_SENSITIVITY
+            ),
             suspects=tuple(real_array("suspects", self.suspects, int, (None,), 0, 2**31).tolist()),
             widenings=tuple(self.widenings),
         )

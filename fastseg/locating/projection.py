@@ -9,17 +9,22 @@ from fastseg.locating.pose import Pose
 _TO_PILLOW = np.array([[0, 1, 0.5], [1, 0, 0.5], [0, 0, 1]])
 
 
-def projected(values: np.ndarray, pose: Pose | None, shape: tuple[int, ...]) -> np.ndarray:
-    """Each pixel of a frame takes the nearest of the uint8 or float32 `values`, or else 0.
+def projected(
+    values: np.ndarray,
+    pose: Pose | None,
+    shape: tuple[int, ...],
+    resample: Image.Resampling = Image.Resampling.NEAREST,
+) -> np.ndarray:
+    """Each pixel of a frame takes its value from the uint8 or float32 `values`, or else 0.
 
     Without a pose, the values are stretched over the frame.
     """
     picture, size = Image.fromarray(np.ascontiguousarray(values)), (shape[1], shape[0])
     if pose is None:
-        return np.array(picture.resize(size, Image.Resampling.NEAREST))
+        return np.array(picture.resize(size, resample))
     back = np.einsum("ij,jk,kl->il", _TO_PILLOW, inverse(pose.matrix), inverse(_TO_PILLOW))
     terms = (back / back[2, 2]).ravel()[:8].tolist()
-    return np.array(picture.transform(size, Image.Transform.PERSPECTIVE, terms))
+    return np.array(picture.transform(size, Image.Transform.PERSPECTIVE, terms, resample))
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
