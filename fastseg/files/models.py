@@ -5,6 +5,7 @@ import dataclasses
 import json
 import math
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -57,6 +58,8 @@ def _rebuilt(cls: type[Model], fields: Fields) -> Model:
 def _array_bytes(value: Any) -> int:
     if isinstance(value, Model):
         return sum(map(_array_bytes, _fields(value).values()))
+    if isinstance(value, tuple):
+        return sum(map(_array_bytes, value))
     return getattr(value, "nbytes", 0)
 
 
@@ -69,18 +72,20 @@ def _encode(value: Any) -> Any:
     return {"dtype": value.dtype.str, "shape": value.shape, "zlib": packed}
 
 
+def _each_model(function: Callable[[Fields], Any], value: Any) -> Any:
+    """Apply a function to a field that holds a model's fields, or a list of such."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [_each_model(function, item) for item in value]
+    return function(value) if isinstance(value, dict) and "kind" in value else value
+
+
 def _built(fields: Fields) -> Any:
     cls = _KINDS[one_of("kind", fields.pop("kind", None), _KINDS)]
     expected = {field.name for field in dataclasses.fields(cls)}
     for problem, names in (("unknown", {*fields} - expected), ("no", expected - {*fields})):
         if names:
             raise ValueError(f"{problem} field {min(names)!r} in this {cls.kind}")
-    inner = {name: _built(value) for name, value in fields.items() if _is_model(value)}
-    return cls(**fields | inner)
-
-
-def _is_model(value: Any) -> bool:
-    return isinstance(value, dict) and "kind" in value
+    return cls(**{name: _each_model(_built, value) for name, value in fields.items()})
 
 
 class _Unpacker:
@@ -93,9 +98,9 @@ class _Unpacker:
         return {name: self._value(value) for name, value in document.items()}
 
     def _value(self, value: Any) -> Any:
-        if _is_model(value):
-            return self.fields(value)
-        return self._array(value) if isinstance(value, dict) and "zlib" in value else value
+        if isinstance(value, dict) and "zlib" in value:
+            return self._array(value)
+        return _each_model(self.fields, value)
 
     def _array(self, entry: dict[str, Any]) -> np.ndarray:
         dtype = np.dtype(one_of("dtype", entry.get("dtype"), _DTYPES))
