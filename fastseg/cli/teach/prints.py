@@ -1,52 +1,54 @@
 """`fastseg teach print`: learn a picture that repeats exactly."""
 
 import argparse
+import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fastseg import (
-    Area,
-    AreaClassifier,
-    fit_print_inspector,
-    overlay,
-)
+from fastseg import Area, AreaClassifier, fit_print_inspector
 from fastseg.cli.arguments import Commands
-from fastseg.cli.output import PASS, one_line
 from fastseg.cli.teach import common
-from fastseg.files.images import write_png
+from fastseg.files.masks import read_mask
 from fastseg.files.models import load_as
+from fastseg.inspection.prints.criteria import CriterionLimits
+
+_AREAS = {area.name.lower(): area for area in Area}
+_CRITERIA = {field.name: field.name for field in dataclasses.fields(CriterionLimits)}
 
 
 def declare(commands: Commands) -> None:
     parser = common.command(commands, "print", run, "printed sheets", located=True)
     add = parser.add_argument
+    add("--variable", type=Path, help="an image that is white over lot numbers and codes")
     add("--classifier", type=Path, help="a tuned classifier")
-    for flag, kind, unit in (("--tolerance", float, "LEVELS"), ("--min-size", int, "PIXELS")):
-        add(flag, type=_for_area(kind), action="append", default=[], metavar=f"AREA={unit}")
+    for flag, keys, kind, form in (
+        ("--limit", _CRITERIA, float, "CRITERION=VALUE"),
+        ("--tolerance", _AREAS, float, "AREA=LEVELS"),
+        ("--min-size", _AREAS, int, "AREA=PIXELS"),
+    ):
+        text = f"for {', '.join(keys)}"
+        add(flag, type=_keyed(keys, kind), action="append", default=[], metavar=form, help=text)
 
 
-def _for_area(kind: type) -> Callable[[str], Any]:
-    def area_setting(text: str) -> tuple[Area, Any]:
-        name, value = text.upper().split("=")
-        if name not in Area.__members__:
+def _keyed(keys: Mapping[str, Any], kind: type) -> Callable[[str], tuple[Any, Any]]:
+    def setting(text: str) -> tuple[Any, Any]:
+        name, value = text.lower().split("=")
+        if name not in keys:
             raise ValueError(text)
-        return Area[name], kind(value)
+        return keys[name], kind(value)
 
-    return area_setting
+    return setting
 
 
 def run(options: argparse.Namespace) -> int:
     fit = functools.partial(
         fit_print_inspector,
+        variable=read_mask(options.variable) if options.variable else None,
         classifier=load_as(options.classifier, AreaClassifier) if options.classifier else None,
+        criterion_limits=dict(options.limit),
         tolerances=dict(options.tolerance),
         min_sizes=dict(options.min_size),
     )
-    inspector = common.learn(options, fit, options.classifier)
-    if options.picture:
-        write_png(options.picture, overlay(inspector.golden, inspector.areas))
-    used = len(options.goods) - len(inspector.suspects)
-    print(one_line(f"{options.output}: taught on {used} of {len(options.goods)} images"))
-    return PASS
+    return common.teach(options, fit, options.classifier, options.variable)

@@ -8,12 +8,16 @@ raise ValueError, TypeError, KeyError or IndexError for a damaged file.
 from collections.abc import Callable
 from typing import Any
 
+from fastseg.files.migrations import prints
+
 VERSION = 2
 
 Fields = dict[str, Any]
 
 # By the version that a step starts from, and the kind of model. Other kinds didn't change.
-_STEPS: dict[tuple[int, str], Callable[[Fields], Fields]] = {}
+_STEPS: dict[tuple[int, str], Callable[[Fields], Fields]] = {
+    (1, "print-inspector"): prints.to_version_2,
+}
 
 
 def upgraded(fields: Fields, version: int) -> Fields:

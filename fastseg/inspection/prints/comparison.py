@@ -3,124 +3,135 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
-from fastseg.imaging.kernels.planes import PAD
-from fastseg.imaging.pyramid import Pyramid
-from fastseg.inspection.prints.kernels.residual import BLOCK, LEFT, SHAPE_SUMS, TOP, subtract, weigh
-from fastseg.inspection.prints.lighting import Lighting, within_limits
-from fastseg.locating.alignment import Aligner, Alignment
-from fastseg.locating.kernels.warp import UNIT, UNSEEN
+from fastseg.inspection.inspector import View
+from fastseg.inspection.prints.alignment import Aligner, Alignment
+from fastseg.inspection.prints.artwork import Outlines, is_thresholded, softened
+from fastseg.inspection.prints.kernels.defects import SQUARE
+from fastseg.inspection.prints.kernels.levelling import FIRST_ROW, ROW_STEP, SEEN, TERMS, survey
+from fastseg.inspection.prints.kernels.outlines import expect
+from fastseg.inspection.prints.kernels.residual import subtract
+from fastseg.inspection.prints.levelling import Leveller, Levelling, Levels
+from fastseg.inspection.prints.planes import Residual, as_planes, blank_planes, with_margins
+from fastseg.locating.kernels.warp import UNIT
+from fastseg.locating.warping import steps_over, warp_into
 
-_LEAST_COVER = 0.7
-_NO_FACTORS = np.zeros((0, 0, 0), np.uint16)
-
-
-def padded(planes: np.ndarray) -> np.ndarray:
-    return np.pad(planes, [(0, 0)] * (planes.ndim - 1) + [(0, PAD)])
-
-
-def in_units(image: np.ndarray) -> np.ndarray:
-    """An (H, W, channels) image as int16 planes that count UNITs."""
-    return np.multiply(image.transpose(2, 0, 1), UNIT, dtype=np.int16, order="C")
+RIM = 2  # pixels at an image's border, into which what lies outside it may slip
 
 
-class Residual:
-    """Differences in UNITs, inside the margins of zeros that the shape sums need."""
-
-    def __init__(self, channels: int, height: int, width: int) -> None:
-        self.planes = np.zeros((channels, height + 2 * TOP, width + LEFT + PAD), np.int16)
-        self.values = self.planes[:, TOP:-TOP, LEFT:-PAD]
-        self.peaks = np.zeros(height, np.uint16)
-
-    def weigh(self, factors: np.ndarray, out: np.ndarray, workers: int | None) -> None:
-        _, height, width = self.values.shape
-        threads = useful_workers(workers, self.values.size * 0.3)
-        over_rows(weigh, (self.planes, factors, out, self.peaks, width), height, threads)
-
-    def sums(self, out: np.ndarray, workers: int | None) -> np.ndarray:
-        """Fill `out`, (4, H, W + PAD) uint16, with each shape's sum in its worst channel."""
-        self.weigh(_NO_FACTORS, out, workers)
-        return out
-
-    def blank_maps(self, dtype: type) -> np.ndarray:
-        _, height, width = self.values.shape
-        return np.zeros((len(SHAPE_SUMS), height, width + PAD), dtype)
+def box_of(mask: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns around a mask, with room for the kernels' stencils."""
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    return tuple(  # type: ignore[return-value]
+        slice(max(int(used[0]) - 2 * RIM, 0), min(int(used[-1]) + 1 + 2 * RIM, length))
+        for used, length in zip((rows, columns), mask.shape, strict=True)
+    )
 
 
 class Workspace:
     """The buffers of one comparison."""
 
     def __init__(self, channels: int, height: int, width: int) -> None:
-        self.pyramid, self.residual = (
-            Pyramid(channels, height, width),
-            Residual(channels, height, width),
-        )
-        self.aligned = np.full((channels, height, width + PAD), UNSEEN, np.int16)
-        self.excess = np.zeros((1, height, width + PAD), np.uint16)
+        self._shape = channels, height, width
+        self.aligned = blank_planes(channels, height, width, np.int16)
+        self.residual = Residual(channels, height, width)
+        self.excess = blank_planes(1, height + -height % SQUARE, width, np.uint16)
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        return np.zeros_like(self.residual.planes)
+
+    @cached_property
+    def unforgiven(self) -> Residual:
+        return Residual(*self._shape)
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """`faults` are reasons to reject the whole frame. Without a `work`, it couldn't be compared."""
+class Comparison(NamedTuple):
+    """It is valid until its `with` block ends."""
 
+    work: Workspace
     alignment: Alignment
-    faults: list[str]
-    work: Workspace | None
+    levels: Levels
+    residual: Residual  # that of `work`, less what ragged outlines explain
+    ragged: bool  # whether the frame and the golden image are both thresholded
+    share: float  # of the compared pixels, that the frame shows
 
 
 class Comparer:
-    """A golden (H, W, channels) image, ready for frames from any number of threads."""
+    """The `box` of an (H, W, channels) golden image, ready for frames from any number of threads.
 
-    def __init__(self, golden: np.ndarray, mask: np.ndarray) -> None:
-        self._shape = golden.shape[2], *golden.shape[:2]
-        self._aligner = Aligner(golden, mask)
-        self._golden, self._mask = (
-            padded(golden.transpose(2, 0, 1).copy()),
-            padded(mask).view(np.uint8),
-        )
-        self.judged, self._brightest = int(mask.sum()), int(golden.max())
-        self._blocks = [-(-length // BLOCK) for length in mask.shape]
-        self._lighting = Lighting(self._blocks)
+    Only the `compared` pixels get a residual. Everything here counts from the box's corner.
+    """
+
+    def __init__(
+        self,
+        golden: np.ndarray,
+        compared: np.ndarray,
+        box: tuple[slice, slice],
+        *,
+        rendered: bool,
+        thresholded: bool,
+    ) -> None:
+        self.box, self.golden, self.compared = box, golden[box], compared[box]
+        self.corner = box[0].start, box[1].start
+        self.shape = self.compared.shape
+        self.aligner = Aligner(softened(self.golden) if rendered else self.golden, self.compared)
+        self.outlines = Outlines(self.golden) if thresholded else None
+        self.planes, self._mask = with_margins(self.golden), as_planes(self.compared[None])[0]
+        self._surveyed = int(self.compared[FIRST_ROW::ROW_STEP].sum()) or 1
+        self._leveller = Leveller(steps_over(self.shape))
         # Fresh buffers cost a page fault for every 4 KB, so they are kept for the next frame.
         self._spare: deque[Workspace] = deque()
 
     @contextmanager
-    def compare(self, frame: np.ndarray, workers: int | None) -> Iterator[Comparison]:
+    def compare(self, view: View, matrix: np.ndarray, limits: Levelling) -> Iterator[Comparison]:
+        """`matrix` takes the whole golden image to the frame."""
         try:
             work = self._spare.pop()
         except IndexError:
-            work = Workspace(*self._shape)
-        yield self._compare(frame, work, workers)
+            work = Workspace(len(self.planes), *self.shape)
+        yield self._compare(view, matrix, limits, work)
         self._spare.append(work)
 
-    def _compare(self, frame: np.ndarray, work: Workspace, workers: int | None) -> Comparison:
-        alignment = self._aligner.locate(work.pyramid.fill(frame, workers))
-        if alignment.contrast < 0.1:
-            return Comparison(alignment, ["the frame is blank"], None)
-        self._aligner.resample(work.pyramid, alignment, work.aligned, workers)
-        gains = np.ones((self._shape[0], *self._blocks), np.float32)
-        found, expected, seen = self._subtract(work, gains, workers)
-        if seen[0].sum() < _LEAST_COVER * self.judged:
-            return Comparison(
-                alignment, ["alignment failed: too little of the print is in view"], None
-            )
-        for _ in range(5):
-            wanted = gains * self._lighting.correction(found, expected, seen[0])
-            previous, (gains, faults) = gains, within_limits(wanted, seen[0])
-            found, expected, seen = self._subtract(work, gains, workers)
-            # Highlights that clip hide part of a gain, which then takes a few rounds to find.
-            if gains.max() * self._brightest < 265 or np.abs(gains - previous).max() < 0.02:
-                break
-        return Comparison(alignment, faults, work)
+    def levelled(self, comparison: Comparison) -> np.ndarray:
+        """The frame as planes, aligned and levelled. What wasn't compared is the golden image's."""
+        change = comparison.work.residual.values + UNIT // 2
+        change //= UNIT
+        change += self.golden.transpose(2, 0, 1)
+        return change.clip(0, 255, out=change)
 
-    def _subtract(self, work: Workspace, gains: np.ndarray, workers: int | None) -> np.ndarray:
-        sums = np.zeros((len(gains), 3, *self._blocks), np.float32)
-        arguments = work.aligned, self._golden, self._mask, gains, work.residual.planes, sums
-        over_rows(
-            subtract, arguments, self._blocks[0], useful_workers(workers, work.aligned.size * 0.08)
+    def _compare(
+        self, view: View, matrix: np.ndarray, limits: Levelling, work: Workspace
+    ) -> Comparison:
+        assert view.pyramid
+        matrix = matrix.copy()
+        matrix[:, 2] += matrix[:, 0] * self.corner[0] + matrix[:, 1] * self.corner[1]
+        alignment = self.aligner.align(view.pyramid, matrix)
+        warp_into(view.pyramid, alignment.field(self.shape), work.aligned, view.workers)
+
+        (bands, across), channels = steps_over(self.shape), len(self.planes)
+        images = work.aligned, self.planes, self._mask.view(np.uint8)
+        sums = (
+            np.zeros((channels, SEEN + 1, bands, across)),
+            np.empty((bands, channels, TERMS, TERMS)),
         )
-        return sums.swapaxes(0, 1)
+        over_rows(
+            survey, (*images, *sums), bands, useful_workers(view.workers, work.aligned.size * 0.05)
+        )
+        levels = self._leveller.levels(*sums, limits)
+        arguments = *images, levels.light, levels.terms, work.residual.planes
+        over_rows(
+            subtract, arguments, bands, useful_workers(view.workers, work.aligned.size * 0.15)
+        )
+
+        residual, ragged = work.residual, False
+        if self.outlines:
+            residual, ragged = work.unforgiven, is_thresholded(view.frame[..., :3])
+            expect(self.planes, levels.terms, work.expected)
+            self.outlines.forgive(work.residual, work.expected, ragged, residual, view.workers)
+        return Comparison(work, alignment, levels, residual, ragged, levels.seen / self._surveyed)

@@ -1,130 +1,169 @@
-"""What several good sheets share, and how far they differ."""
+"""The good sheets: what they share, and which of them are flawed."""
 
 import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from fastseg.core.workers import over_rows, useful_workers
-from fastseg.inspection.prints.comparison import Comparer, Residual, in_units, padded
-from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
-from fastseg.inspection.prints.kernels.variation import add_squares, widen
-from fastseg.locating.kernels.warp import UNIT, UNSEEN
+from fastseg.inspection.goods import Goods
+from fastseg.inspection.inspector import View
+from fastseg.inspection.placement import Placement
+from fastseg.inspection.prints.comparison import Comparer, Comparison
+from fastseg.inspection.prints.criteria import CriterionLimits, Gauge, Reading
+from fastseg.inspection.prints.levelling import Levelling, Levels
+from fastseg.inspection.prints.limits import AT_LIMIT, factors_of
+from fastseg.inspection.prints.planes import Stack, as_planes
+from fastseg.inspection.prints.variable import Zone, worst_of
+from fastseg.inspection.prints.variation import Outlier, Variation, spread_sample
+from fastseg.inspection.self_check import suspects_among
 
-_ROOM_TO_SPARE = 0.65
-# Ever more cautious readings of the good sheets' differences: how far in pixels a difference may
-# turn up from where it was seen, and by how many times it may be exceeded.
-_CAUTIONS = ((1, 3.0), (3, 4.0), (8, 4.5), (8, 6.0))
+NO_REPEAT = (
+    "the good images are not one repeating picture: teach the surface inspector on what differs"
+    " from piece to piece, or the part inspector on plain objects"
+)
+_UNLIKE = 0.5  # the correlation below which a sheet shows another print
+_LOCAL = 0.1  # of the print: a sheet that differs over more is ordinary, unless it differs plainly
+_FLAWED, _PLAIN = 1.5, 4.0  # scores against the usual sheet
+_TIMES_USUAL = 2.0
+
+
+class Sheet(NamedTuple):
+    """What was measured on one good. `score` is by the limits of the golden image alone."""
+
+    number: int
+    levels: Levels
+    readings: list[Reading]
+    zones: list[np.ndarray | None]
+    score: float
 
 
 class GoodSheets:
-    """The good images, aligned and levelled to the first, as planes in UNITs."""
+    """The goods in which the product was found. `levelling` is the most that is levelled."""
 
-    def __init__(self, frames: list[np.ndarray], judged: np.ndarray, workers: int | None) -> None:
-        self._judged, self._workers, self._width = judged, workers, judged.shape[1]
-        first = in_units(frames[0])
-        self._planes, self._seen = {0: first}, {0: np.ones_like(judged)}
-        self._threads = useful_workers(workers, 0.5 * judged.size)
-        self._residual = Residual(*first.shape)
-        self._sums = self._residual.blank_maps(np.uint16)
-        self._limits = self._residual.blank_maps(np.float32)
-        comparer = Comparer(frames[0], judged) if len(frames) > 1 else None
-        for number, frame in enumerate(frames[1:], start=1):
-            assert comparer
-            with comparer.compare(frame, workers) as comparison:
-                unlike = comparison.alignment.likeness < 0.5 and comparison.alignment.contrast > 2
-                if (work := comparison.work) is None or comparison.faults or unlike:
-                    cause = (*comparison.faults, "it shows another print")[0]
-                    raise ValueError(f"good image {number} doesn't match image 0: {cause}")
-                self._planes[number] = first + work.residual.values
-                self._seen[number] = work.aligned[..., : self._width].min(axis=0) != UNSEEN
+    def __init__(
+        self, goods: Goods, placement: Placement, levelling: Levelling, workers: int | None
+    ) -> None:
+        self._goods, self._placement, self._workers = goods, placement, workers
+        self._levelling = levelling
+        self.numbers = [number for number, pose in enumerate(placement.poses) if pose]
+        self.suspects: list[int] = []
+        self._leave_out_unlike([k for k, pose in enumerate(placement.poses) if not pose])
 
-    def typical(self) -> np.ndarray:
-        """The median sheet, which no single flaw reaches. Of two, the first."""
-        sheets = list(self._planes.values())
-        if len(sheets) < 3:
-            return _image(sheets[0])
-        # Sort the upper half, plane against plane.
-        sheets, spare = [sheet.copy() for sheet in sheets], np.empty_like(sheets[0])
-        for end in range(len(sheets) - 1, len(sheets) // 2 - 1, -1):
-            for k in range(end):
-                np.minimum(sheets[k], sheets[k + 1], out=spare)
-                np.maximum(sheets[k], sheets[k + 1], out=sheets[k + 1])
-                sheets[k], spare = spare, sheets[k]
-        return _image(sheets[len(sheets) // 2])
+    def _compared(self, comparer: Comparer, numbers: Sequence[int]) -> Iterator[Comparison]:
+        for number in numbers:
+            frame, pose = self._goods[number], self._placement.poses[number]
+            assert pose
+            with (
+                self._placement.locator.pyramid_of(frame, self._workers) as pyramid,
+                comparer.compare(
+                    View(frame, pyramid, self._workers), pose.matrix, self._levelling
+                ) as comparison,
+            ):
+                yield comparison
 
-    def mean(self) -> np.ndarray:
-        """Of the sheets that show each pixel. Where none does, the first."""
-        seen, first = self._times_seen(), next(iter(self._planes.values()))
-        total = (first * (seen == 0)).astype(np.float32)
-        for number, planes in self._planes.items():
-            total += planes * self._seen[number]
-        total /= np.maximum(seen, 1)
-        return _image(total)
-
-    def cross_check(self, golden: np.ndarray, limits: np.ndarray) -> tuple[int, list[int]]:
-        """Judge each sheet by the others, with more caution until most pass with room to spare.
-
-        Return that caution, and the sheets that still fail, which are dropped.
-        """
-        planes, limits = in_units(golden), padded(limits)
-        squares, others = self._squares(planes), len(self._planes) - 1
-        for caution in range(len(_CAUTIONS)):
-            scores, places = [], []
-            for number in self._planes:
-                self._measure(number, planes)
-                peaks = self._widen(limits, squares, others, caution)
-                row = int(peaks.argmax())
-                sums, allowed = (maps[:, row, : self._width] for maps in (self._sums, self._limits))
-                scores.append(peaks[row])
-                places.append((row, ((sums / allowed).T / SHAPE_SUMS).max(axis=1).argmax()))
-            usual = sorted(scores)[(len(scores) - 1) // 2]
-            if usual < _ROOM_TO_SPARE:
-                break
-        flawed = [number for number, score in enumerate(scores) if score > max(1.1, 1.6 * usual)]
-        for number in flawed:
-            doubt = " (with only two, the flaw may be in image 0)" * (len(scores) == 2)
-            warnings.warn(
-                "good image {} looks flawed near row {}, column {}, and was left out{}".format(
-                    number, *places[number], doubt
-                ),
-                stacklevel=3,
+    def _leave_out_unlike(self, numbers: list[int]) -> None:
+        self.numbers = [number for number in self.numbers if number not in numbers]
+        count = len(self._goods)
+        if count == 2 and numbers:
+            raise ValueError(
+                f"good image 1 doesn't match image 0. Remove the wrong one, unless {NO_REPEAT}"
             )
-            del self._planes[number], self._seen[number]
-        return caution, flawed
+        if len(self.numbers) <= count / 2:
+            others = count - len(self.numbers)
+            raise ValueError(
+                f"{others} of {count} good images can't be aligned with the first."
+                f" Either it is the wrong one, or {NO_REPEAT}"
+            )
+        for number in numbers:
+            self._leave_out(number, "doesn't match image 0")
 
-    def widened(self, golden: np.ndarray, limits: np.ndarray, caution: int) -> np.ndarray:
-        """Limits for a sheet that the mean, `golden`, has not seen."""
-        squares, seen = self._squares(in_units(golden)), np.maximum(self._times_seen(), 2)
-        squares[..., : self._width] *= (seen + 1) / (seen * (seen - 1))
-        self._sums[...] = 0
-        self._widen(padded(limits), squares, 1, caution)
-        return self._limits[..., : self._width]
+    def _leave_out(self, number: int, why: str) -> None:
+        doubt = " (with only two, the flaw may be in image 0)" * (len(self._goods) == 2)
+        warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=5)
+        self.suspects = sorted([*self.suspects, number])
 
-    def _times_seen(self) -> np.ndarray:
-        return sum(self._seen.values(), np.zeros(self._judged.shape, np.float32))
+    def typical(self, comparer: Comparer) -> np.ndarray:
+        """The median sheet, which no minority's flaw reaches, in the first's comparer's box."""
+        sample = spread_sample(self.numbers)
+        stack = Stack(len(sample), (len(comparer.planes), *comparer.shape))
+        stack.add(comparer.golden.transpose(2, 0, 1))
+        for comparison in self._compared(comparer, sample[1:]):
+            stack.add(comparer.levelled(comparison))
+        median = stack.ranked(len(sample) // 2, self._workers)
+        if len(sample) % 2 == 0:
+            median -= (median - stack.ranked(len(sample) // 2 - 1, self._workers)) >> 1
+        return median.transpose(1, 2, 0)
 
-    def _measure(self, number: int, golden: np.ndarray) -> np.ndarray:
-        difference = np.subtract(self._planes[number], golden, out=self._residual.values)
-        difference *= (self._seen[number] & self._judged).astype(np.int16)
-        return self._residual.sums(self._sums, self._workers)
+    def measured(
+        self, comparer: Comparer, gauge: Gauge, zones: Sequence[Zone], limits: np.ndarray
+    ) -> tuple[list[Sheet], Variation]:
+        """Every sheet against the golden image, whose `limits` are those of the comparer's box."""
+        sheets: list[Sheet] = []
+        factors = factors_of(limits)
+        sums = np.zeros_like(factors)
+        factors *= as_planes(comparer.compared[None])
 
-    def _squares(self, golden: np.ndarray) -> np.ndarray:
-        squares = self._residual.blank_maps(np.float32)
-        for number in self._planes:
-            arguments = self._measure(number, golden), squares
-            over_rows(add_squares, arguments, len(self._judged), self._threads)
-        return squares
+        def shape_sums() -> Iterator[np.ndarray]:
+            for number, each in zip(
+                self.numbers, self._compared(comparer, self.numbers), strict=True
+            ):
+                each.residual.weigh(factors, each.work.excess, self._workers)
+                score = int(each.residual.peaks.max()) / AT_LIMIT
+                measures = [zone.measure(each, comparer.corner) for zone in zones]
+                sheets.append(Sheet(number, each.levels, gauge.read(each), measures, score))
+                yield each.residual.sums(self._workers, sums)
 
-    def _widen(
-        self, limits: np.ndarray, squares: np.ndarray, others: int, caution: int
-    ) -> np.ndarray:
-        """Set limits for the sheet last measured. A few sheets say little, so neighbours pool."""
-        (reach, times), peaks = _CAUTIONS[caution], np.empty(len(self._judged), np.float32)
-        arguments = limits, squares, self._sums, times**2 / others, reach, self._limits, peaks
-        over_rows(widen, arguments, len(peaks), self._threads)
-        return peaks
+        return sheets, Variation(limits, comparer.compared, shape_sums())
+
+    def sound(
+        self, sheets: list[Sheet], variation: Variation, corner: tuple[int, int]
+    ) -> list[int]:
+        """The places in `sheets` of those that aren't flawed. The rest join the suspects."""
+        self._leave_out_unlike([s.number for s in sheets if s.levels.likeness < _UNLIKE])
+        outliers = variation.outliers()
+        reasons = {
+            k: "looks flawed near row {}, column {}".format(*np.add(outliers[k].place, corner))
+            for k in _flawed(outliers)
+        }
+        reasons = _off_criteria(sheets) | _off_zones(sheets) | reasons
+        for k, why in sorted(reasons.items()):
+            if sheets[k].number not in self.suspects:
+                self._leave_out(sheets[k].number, why)
+        kept = [k for k, sheet in enumerate(sheets) if sheet.number not in self.suspects]
+        if len(kept) < len(self._goods) / 2:
+            raise ValueError(
+                f"most good images look flawed, each in its own way, or else {NO_REPEAT}"
+            )
+        return kept
 
 
-def _image(planes: np.ndarray) -> np.ndarray:
-    levels = planes / np.float32(UNIT)
-    return np.dstack(list(np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)))
+def _flawed(outliers: list[Outlier]) -> list[int]:
+    """A flaw is strong and local. What is spread over many places must be plainer still."""
+    chosen = suspects_among([each.score for each in outliers], _FLAWED, _TIMES_USUAL)
+    return [k for k in chosen if outliers[k].share < _LOCAL or outliers[k].score > _PLAIN]
+
+
+def _off_criteria(sheets: list[Sheet]) -> dict[int, str]:
+    limits, reasons = CriterionLimits(), {}
+    for name in ("colour", "tone", "register", "blur"):
+        scores = [
+            max((limits.share(r) for r in s.readings if r.name == name), default=0) for s in sheets
+        ]
+        reasons |= dict.fromkeys(suspects_among(scores, _FLAWED, _PLAIN), f"is off in {name}")
+    casts = [sheet.levels.cast / Levelling().cast for sheet in sheets]
+    return reasons | dict.fromkeys(suspects_among(casts, 1, 2 * _PLAIN), "has a colour cast")
+
+
+def _off_zones(sheets: list[Sheet]) -> dict[int, str]:
+    reasons: dict[int, str] = {}
+    for zone in range(len(sheets[0].zones) if len(sheets) > 2 else 0):
+        seen = {
+            k: found for k, sheet in enumerate(sheets) if (found := sheet.zones[zone]) is not None
+        }
+        usual = np.array([np.median([*seen.values()], axis=0)] * 2)
+        for k, measures in seen.items():
+            score, kind = worst_of(measures, usual)
+            if score > _FLAWED:
+                reasons[k] = f"has variable data that is {kind}"
+    return reasons

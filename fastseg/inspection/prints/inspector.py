@@ -1,156 +1,195 @@
 """The print inspector."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
-from PIL import Image
 
-from fastseg.areas.classifier import Area
-from fastseg.core.arguments import real_array, real_number
-from fastseg.core.frames import as_frame, check_channels, size_text
-from fastseg.files.models import Model
-from fastseg.imaging.regions import Components
-from fastseg.inspection.prints.comparison import Comparer, Workspace, padded
-from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
-from fastseg.inspection.report import MAX_DEFECTS, Defect, Report, box_around, verdict
-from fastseg.locating.alignment import Alignment
-from fastseg.locating.kernels.warp import UNIT
+from fastseg.core.arguments import one_of, real_array
+from fastseg.core.frames import size_text
+from fastseg.inspection.inspector import Inspector, View
+from fastseg.inspection.prints.comparison import RIM, Comparer, box_of
+from fastseg.inspection.prints.criteria import CriterionLimits, Gauge
+from fastseg.inspection.prints.judge import Judge, Settings
+from fastseg.inspection.prints.levelling import Levelling
+from fastseg.inspection.prints.repeats import Repeats
+from fastseg.inspection.prints.variable import MEASURES, zones_of
+from fastseg.inspection.prints.widening import widened
+from fastseg.inspection.report import Box, Report
+from fastseg.inspection.webs import Web, joined
+from fastseg.locating.pose import Pose
 
 SMALLEST_SIDE = 32
-LIMIT_STEP = 0.5  # grey levels
-_AT_LIMIT = 128  # the excess of a difference that just reaches its limit
-_GAP = 8  # flagged pixels in touching squares of this side are one defect
-_FLOOD = 0.2  # of the judged pixels
-_CORE = 0.35  # a defect's own pixels differ by at least this share of its worst one
+CHANNEL_ORDERS = "RGB", "BGR"
 
 
-@dataclass(frozen=True, eq=False)
-class PrintInspector(Model, kind="print-inspector"):
-    """Checks frames against a golden print. See `fit_print_inspector`.
+@dataclass(frozen=True, eq=False, repr=False)
+class PrintInspector(Inspector, kind="print-inspector"):
+    """Checks frames against a golden print. See `fit_print_inspector`, and `Inspector` for its use.
 
-    `golden` is (H, W, channels). `areas` holds each pixel's `Area`, or 0 where nothing is judged.
-    `limits` is (4, H, W): the mean difference allowed over a spot, a vertical line, a horizontal
-    line and a patch, in half grey levels. `suspects` numbers the teaching images that were left out
-    as flawed. For another sensitivity, use `dataclasses.replace(inspector, sensitivity=...)`.
+    Images and boxes are in the coordinates of the first good image.
+
+    Attributes
+    ----------
+    golden : (H, W, channels) uint8 ndarray
+    areas : (H, W) uint8 ndarray
+        Each pixel's `Area`, or 0 where nothing is judged.
+    limits : (4, H, W) uint16 ndarray
+        The mean difference allowed over a spot, a vertical line, a horizontal line and a patch, in
+        half grey levels.
+    min_sizes : tuple of int
+        For each `Area`, the pixels of the smallest defect.
+    criterion_limits : CriterionLimits
+        On `colour`, `tone`, `register` and `blur`.
+    levelling : Levelling
+        How much of a difference is put down to lighting.
+    thresholded : bool
+        Whether `golden` is black and white, so that its outlines may be ragged.
+    channel_order : {"RGB", "BGR"}
+    variable : (H, W) bool ndarray or None
+        True in the zones whose content may change.
+    zone_ranges : (zones, 2, 7) ndarray
+        The least and the most that the goods showed in each zone, in reading order, of the print's
+        length, height, steepness along and across, contrast, widest gap and area.
+    suggested_variable : tuple of (top, left, bottom, right)
+        The places outside `variable` that differed in most goods.
+
+    Examples
+    --------
+    >>> import fastseg
+    >>> good = np.random.default_rng(0).integers(60, 200, (12, 12), np.uint8)
+    >>> fastseg.fit_print_inspector(good.repeat(12, 0).repeat(12, 1))
+    <PrintInspector: a grey print of 144×144 pixels; sensitivity 1>
     """
 
     golden: np.ndarray
     areas: np.ndarray
     limits: np.ndarray
-    min_sizes: Any
-    sensitivity: float = 1.0
-    suspects: Any = ()
-    _comparer: ClassVar[Comparer]
-    _factors: ClassVar[np.ndarray]
+    min_sizes: tuple[int, ...]
+    _: KW_ONLY
+    criterion_limits: CriterionLimits = field(default_factory=CriterionLimits)
+    levelling: Levelling = field(default_factory=Levelling)
+    thresholded: bool = False
+    channel_order: str = "RGB"
+    variable: np.ndarray | None = None
+    zone_ranges: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    suggested_variable: tuple[Box, ...] = ()
+    _region: ClassVar[np.ndarray]
+    _judging: ClassVar[Judge]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_fields()
+        if not self.areas.any():
+            raise ValueError("the mask leaves nothing to inspect")
+        self._set(_region=self.areas > 0)
+        self._region.flags.writeable = False
+        self._set(_judging=self._judge_for(self.golden, self.areas, self.limits, self.variable))
+
+    def _check_fields(self) -> None:
         golden = real_array("golden", self.golden, np.uint8, (None, None, None), 0, 255)
         size = golden.shape[:2]
         if min(size) < SMALLEST_SIDE or golden.shape[2] not in (1, 3):
             raise ValueError(
                 f"golden must be at least {SMALLEST_SIDE} pixels a side, of 1 or 3 channels"
             )
+        kinds = {"criterion_limits": CriterionLimits, "levelling": Levelling, "thresholded": bool}
+        for name, kind in kinds.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise TypeError(f"{name} can't be a {type(value).__name__}")
+        if self.locator is None:
+            raise ValueError("a print inspector needs a locator")
+        one_of("channel_order", self.channel_order, CHANNEL_ORDERS)
+        ranges, boxes = (
+            np.zeros((0, *shape)) if np.size(values) == 0 else values
+            for values, shape in (
+                (self.zone_ranges, (2, len(MEASURES))),
+                (self.suggested_variable, (4,)),
+            )
+        )
+        boxes = real_array("suggested_variable", boxes, int, (None, 4), 0, max(size))
         self._set(
             golden=golden,
             areas=real_array("areas", self.areas, np.uint8, size, 0, 4),
             limits=real_array("limits", self.limits, np.uint16, (4, *size), 1, 0xFFFF),
             min_sizes=tuple(real_array("min_sizes", self.min_sizes, int, (4,), 1, 2**31).tolist()),
-            sensitivity=real_number("sensitivity", self.sensitivity, 0.05, 20),
-            suspects=tuple(real_array("suspects", self.suspects, int, (None,), 0, 2**31).tolist()),
+            zone_ranges=real_array(
+                "zone_ranges", ranges, float, (None, 2, len(MEASURES)), 1e-6, 1e12
+            ),
+            suggested_variable=tuple(map(tuple, boxes.tolist())),
         )
-        if not self.areas.any():
-            raise ValueError("the mask leaves nothing to inspect")
-        full = np.array(SHAPE_SUMS, np.float32)[:, None, None] * LIMIT_STEP
-        factors = np.minimum(_AT_LIMIT * 65536 / full / self.limits, 0xFFFF).astype(np.uint16)
-        self._set(
-            _comparer=Comparer(golden, self.areas > 0), _factors=padded(factors * (self.areas > 0))
+        if self.variable is not None:
+            self._set(variable=real_array("variable", self.variable, bool, size, 0, 1))
+            if (self.variable & (self.areas == 0)).any():
+                raise ValueError("variable must lie where areas are judged")
+
+    def _judge_for(
+        self,
+        golden: np.ndarray,
+        areas: np.ndarray,
+        limits: np.ndarray,
+        variable: np.ndarray | None,
+        top: int = 0,
+    ) -> Judge:
+        """`golden` is this model's, or one with `top` more rows before it."""
+        compared = areas > 0 if variable is None else (areas > 0) & ~variable
+        if not compared.any():
+            raise ValueError("variable leaves nothing to align on: mark the changing zones alone")
+        zones = zones_of(self.golden, self.variable, top)
+        if len(zones) != len(self.zone_ranges):
+            raise ValueError(f"zone_ranges must hold one entry for each of {len(zones)} zones")
+        comparer = Comparer(
+            golden,
+            compared,
+            box_of(areas),
+            rendered=self.levelling.black > 0,
+            thresholded=self.thresholded,
         )
+        settings = Settings(*(getattr(self, name) for name in Settings._fields))
+        gauge = Gauge(comparer, areas, self.channel_order)
+        return Judge(comparer, gauge, zones, areas, limits, settings)
 
-    def inspect(self, image: Any, *, heat_map: bool = False, workers: int | None = None) -> Report:
-        """Judge one frame. The `heat_map` is (H, W) float32, with 1 at each pixel's limit."""
-        frame = self._checked(image)
-        with self._comparer.compare(frame, workers) as comparison:
-            work, alignment, faults = comparison.work, comparison.alignment, comparison.faults
-            if work is None:
-                return verdict(0, [], faults)
-            work.residual.weigh(self._factors, work.excess, workers)
-            per_step = self.sensitivity / _AT_LIMIT
-            rows = np.flatnonzero(work.residual.peaks * per_step > 1)
-            defects: list[Defect] = []
-            if len(rows):
-                defects, flooded = self._defects(work, rows, alignment)
-                if flooded:
-                    unlike = alignment.likeness < 0.8
-                    faults += [
-                        "wrong product, or alignment failed" if unlike else "a flood of defects"
-                    ]
-            heat = self._heat_map(work, alignment) if heat_map else None
-            score = work.residual.peaks.max() * per_step
-        return verdict(score, defects, faults, pose=alignment.pose, heat_map=heat)
+    @property
+    def channels(self) -> int:
+        """1 if it was taught on grey images, and 3 if on colour."""
+        return self.golden.shape[2]
 
-    def _checked(self, image: Any) -> np.ndarray:
-        frame = as_frame(image)
-        if frame.shape[:2] != self.areas.shape:
-            sizes = size_text(frame.shape), size_text(self.areas.shape)
-            raise ValueError("the frame is {} but the inspector was taught on {}".format(*sizes))
-        check_channels(frame, self.golden.shape[2])
-        return frame
+    @property
+    def good_image(self) -> np.ndarray:
+        """The golden print."""
+        return self.golden
 
-    def _defects(
-        self, work: Workspace, rows: np.ndarray, alignment: Alignment
-    ) -> tuple[list[Defect], bool]:
-        """The worst defects, and whether they are too many to list."""
-        flagged = work.excess[0, rows] > int(_AT_LIMIT / self.sensitivity)
-        found, x = np.divmod(np.flatnonzero(flagged), flagged.shape[1])
-        y = rows[found]
-        top, left = y[0] // _GAP, x.min() // _GAP
-        squares = y // _GAP - top, x // _GAP - left
-        grid = np.zeros((squares[0][-1] + 1, squares[1].max() + 1), bool)
-        grid[squares] = True
-        groups = Components(grid)
-        group = groups.painted()[squares] - 1
-        order = np.argsort(group, kind="stable")
-        sizes = np.bincount(group)
-        stops = sizes.cumsum()
-        defects: list[Defect] = []
-        for k in np.argsort(-sizes, kind="stable"):
-            if sizes[k] < min(self.min_sizes) or len(defects) > MAX_DEFECTS:
-                break
-            members = order[stops[k] - sizes[k] : stops[k]]
-            if defect := self._defect(work, y[members], x[members], alignment):
-                defects.append(defect)
-        return defects, len(defects) > MAX_DEFECTS or len(y) > _FLOOD * self._comparer.judged
+    @property
+    def region(self) -> np.ndarray:
+        """An (H, W) bool array that is true where the golden print is judged."""
+        return self._region
 
-    def _defect(
-        self, work: Workspace, y: np.ndarray, x: np.ndarray, alignment: Alignment
-    ) -> Defect | None:
-        excess = work.excess[0, y, x] * (self.sensitivity / _AT_LIMIT)
-        differences = work.residual.values[:, y, x] / UNIT
-        # The shapes smear a flaw beyond its outline, so measure only what really differs.
-        strength = np.abs(differences).max(axis=0)
-        core = strength >= _CORE * strength.max()
-        area = Area(int(np.bincount(self.areas[y[core], x[core]]).argmax()))
-        size = int(core.sum())
-        if size < self.min_sizes[area - 1]:
-            return None
-        change = differences[:, core].mean(axis=1)
-        kind = "too light" if change.sum() > 0 else "too dark"
-        kind = "off colour" if np.ptp(change) > 1.5 * abs(change.mean()) else kind
-        rows, columns = alignment.to_frame(np.array([y[core], x[core]]))
-        severity = float(excess.max() * (1 + (excess - 1).sum() / 500) ** 0.25)
-        centroid = float(rows.mean()), float(columns.mean())
-        return Defect(
-            box_around(rows, columns, self.areas.shape), centroid, size, kind, severity, area
-        )
+    def _learnt(self) -> list[str]:
+        kind = "black-and-white" if self.thresholded else "grey" if self.channels == 1 else "colour"
+        lines = [f"a {kind} print of {size_text(self._judging.comparer.shape)} pixels"]
+        if names := self._judging.gauge.swatches.names:
+            lines.append(f"measured on every sheet: {', '.join(names)}")
+        lines += [f"limits: {self.criterion_limits}", f"levelled: {self.levelling}"]
+        lines += [f"variable data: {zone}" for zone in self._judging.zones]
+        return lines + [
+            "differs in most goods, so may be variable: rows {} to {}, columns {} to {}".format(
+                *box[::2], *box[1::2]
+            )
+            for box in self.suggested_variable
+        ]
 
-    def _heat_map(self, work: Workspace, alignment: Alignment) -> np.ndarray:
-        height, width = self.areas.shape
-        heat = work.excess[0, :, :width] * np.float32(self.sensitivity / _AT_LIMIT)
-        back = np.linalg.inv(np.eye(2) + alignment.affine[:, 1:])
-        middle = alignment.middle + 0.5
-        offset = middle - back @ (middle + alignment.affine[:, 0])
-        matrix = np.column_stack([back[::-1, ::-1], offset[::-1]]).ravel().tolist()
-        return np.array(
-            Image.fromarray(heat).transform((width, height), Image.Transform.AFFINE, matrix)
-        )
+    def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
+        assert pose
+        return self._judging.report(view, pose, heat_map)
+
+    def _widened(self, view: View, pose: Pose | None) -> tuple[dict[str, Any], list[str]]:
+        assert pose
+        return widened(self._judging, self.limits, view, pose)
+
+    def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:
+        """A print that fills its image from top to bottom repeats without a gap."""
+        rows = self._judging.comparer.box[0]
+        if rows.start > RIM or rows.stop < len(self.golden) - RIM:
+            return super()._sections(web, workers)
+        return joined(Repeats(self, web, workers))

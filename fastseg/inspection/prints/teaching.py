@@ -1,80 +1,229 @@
 """Teaching a print inspector from good sheets."""
 
-from collections.abc import Mapping
+import dataclasses
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER, Area, AreaClassifier
-from fastseg.core.arguments import real_number, whole_number
-from fastseg.core.frames import as_mask, size_text, teaching_frames
-from fastseg.inspection.prints.good_sheets import GoodSheets
-from fastseg.inspection.prints.inspector import LIMIT_STEP, SMALLEST_SIDE, PrintInspector
-from fastseg.inspection.prints.limits import CRITERIA, area_limits, is_thresholded
+from fastseg.core.arguments import one_of, real_number, whole_number
+from fastseg.core.frames import as_mask, size_text
+from fastseg.inspection.goods import Goods
+from fastseg.inspection.placement import find_product
+from fastseg.inspection.pose_limits import PoseLimits
+from fastseg.inspection.prints.artwork import is_mosaic, is_rendering, is_thresholded, softened
+from fastseg.inspection.prints.comparison import RIM, Comparer, box_of
+from fastseg.inspection.prints.criteria import CriterionLimits, Gauge
+from fastseg.inspection.prints.good_sheets import NO_REPEAT, GoodSheets, Sheet
+from fastseg.inspection.prints.inspector import CHANNEL_ORDERS, SMALLEST_SIDE, PrintInspector
+from fastseg.inspection.prints.levelling import Levelling
+from fastseg.inspection.prints.limits import TOLERANCES, area_limits
+from fastseg.inspection.prints.variable import MEASURES, Zone, zones_of
 
-_RIM = 2
-_MIN_SIZE, _THRESHOLDED_MIN_SIZE = 1, 16  # a threshold turns faint dust into solid specks
+_INK_LEVEL = 100.0  # the lightest that artwork's black may look in a photograph
+_MARGIN = 1.5  # times the most that a good needed, of levelling and of each criterion
+_STEADY_CAST = 0.004  # the colour that is levelled even if the goods never varied
+_CHANGED = 0.25  # of the print's contrast: a spot that differs by this shows other content
 
 
 def fit_print_inspector(
-    goods: Any,
+    goods: ArrayLike | Iterable[ArrayLike],
     *,
-    mask: Any = None,
-    classifier: AreaClassifier | None = None,
+    mask: ArrayLike | None = None,
+    variable: ArrayLike | None = None,
+    max_angle: float | None = None,
+    pixel_size: float | None = None,
     sensitivity: float = 1.0,
+    criterion_limits: Mapping[str, float] | None = None,
     tolerances: Mapping[Area, float] | None = None,
     min_sizes: Mapping[Area, int] | None = None,
+    classifier: AreaClassifier | None = None,
+    channel_order: str = "RGB",
     workers: int | None = None,
 ) -> PrintInspector:
-    """Learn a golden print and its limits from one good image or several.
+    """Learn a golden print and its limits from one good image or several, or from artwork.
 
-    The first image sets the coordinates of `mask`, which is true where the print is judged. For any
-    `Area`, `tolerances` gives the grey levels by which a 3×3 spot may differ, and `min_sizes` the
-    pixels of the smallest defect. `sensitivity` divides every limit. An image that looks flawed
-    beside the others is left out, with a warning, and listed in the inspector's `suspects`.
+    An image that looks flawed beside the others is left out, with a warning, and listed in the
+    inspector's `suspects`.
+
+    Parameters
+    ----------
+    goods : array_like or iterable of array_like
+        The product may lie anywhere in each. The first sets the coordinates of the masks.
+    mask : array_like, optional
+        True where the print is judged. By default that is the one product on a plain background,
+        or else the whole image.
+    variable : array_like, optional
+        True over lot numbers, barcodes and the like, with a little bare ground around each. Their
+        content may change, but may not be missing, faint or smeared.
+    max_angle : float, optional
+        The degrees by which it may be turned: by default, 3 more than the goods were.
+    pixel_size : float, optional
+        In millimetres. With it, reports give sizes in millimetres too.
+    sensitivity : float
+        Divides every limit.
+    criterion_limits : dict, optional
+        For any of "colour" (ΔE00), "tone" (percentage points), "register" and "blur" (pixels).
+        By default these are 3, 3, 1.25 and 0.9, or more if the goods need it.
+    tolerances : dict, optional
+        For any `Area`, the grey levels by which a 3×3 spot may differ.
+    min_sizes : dict, optional
+        For any `Area`, the pixels of the smallest defect.
+    classifier : AreaClassifier, optional
+        Finds the areas.
+    channel_order : {"RGB", "BGR"}
+        Only ΔE00, register and the names of inks depend on it.
+    workers : int, optional
+        The most threads.
+
+    Returns
+    -------
+    PrintInspector
+
+    Raises
+    ------
+    ValueError
+        If the model would be blind: the goods are blank, too dark or not one repeating picture.
+
+    Examples
+    --------
+    >>> good = np.random.default_rng(0).integers(60, 200, (12, 12), np.uint8)
+    >>> good = good.repeat(12, 0).repeat(12, 1)
+    >>> inspector = fit_print_inspector(good, criterion_limits={"blur": 0.5})
+    >>> bool(inspector.inspect(good[2:]))
+    True
     """
-    frames = _checked_frames(goods)
-    judged = np.ones(frames[0].shape[:2], bool) if mask is None else as_mask(mask, frames[0].shape)
-    # What lies just outside the first image is unknown, and may slip into its outermost pixels.
-    judged &= np.pad(np.ones(np.subtract(judged.shape, 2 * _RIM), bool), _RIM)
-    if not judged.any():
-        raise ValueError("the mask leaves nothing to inspect")
-    if all(plane[judged].std() < 4 for plane in frames[0].transpose(2, 0, 1)):
-        raise ValueError("the first good image is blank: there is no print to align to")
+    spots = _by_area(tolerances, [tolerance.spot for tolerance in TOLERANCES.values()])
+    spots = [real_number("a tolerance", spot, 4, 255) for spot in spots]
+    sizes = [whole_number("a minimum size", n, 1, 2**31) for n in _by_area(min_sizes, [1] * 4)]
+    chosen = _chosen_limits(criterion_limits)
+    one_of("channel_order", channel_order, CHANNEL_ORDERS)
     classifier = DEFAULT_CLASSIFIER if classifier is None else classifier
     if not isinstance(classifier, AreaClassifier):
         raise TypeError(f"classifier must be an AreaClassifier, not {type(classifier).__name__}")
-    defaults = [criterion.tolerance for criterion in CRITERIA.values()]
-    levels = [real_number("a tolerance", x, 4, 255) for x in _by_area(tolerances, defaults)]
+    images = Goods(goods)
+    first = images[0]
+    _check_first(first)
+    changing = None if variable is None else as_mask(variable, first.shape)
+    placement = find_product(images, mask, max_angle, PoseLimits(), workers, changing)
+    judged = placement.mask & np.pad(np.ones(np.subtract(first.shape[:2], 2 * RIM), bool), RIM)
+    if not judged.any():
+        raise ValueError("the mask leaves nothing to inspect")
+    changing = changing & judged if changing is not None and (changing & judged).any() else None
+    compared, box = judged if changing is None else judged & ~changing, box_of(judged)
 
-    sheets = GoodSheets(frames, judged, workers)
-    golden = sheets.typical()
-    memberships = classifier.memberships(golden, workers=workers)
-    limits = area_limits(golden, memberships, levels, workers)
-    suspects: list[int] = []
-    if len(frames) > 1:
-        caution, suspects = sheets.cross_check(golden, limits)
-        golden = sheets.mean()
-        limits = sheets.widened(golden, limits, caution)
-    smallest = _THRESHOLDED_MIN_SIZE if is_thresholded(frames[0]) else _MIN_SIZE
-    return PrintInspector(
+    thresholded = is_thresholded(first[box])
+    rendered = thresholded or is_rendering(first[box])
+    levelling = Levelling(black=_INK_LEVEL * rendered)
+    sheets, golden = GoodSheets(images, placement, levelling.widest(), workers), first.copy()
+    if len(sheets.numbers) > 2:
+        typical = sheets.typical(
+            Comparer(first, compared, box, rendered=rendered, thresholded=False)
+        )
+        golden[box] = np.where(typical < 128, 0, 255) if thresholded else typical
+    areas = classifier.predict(golden, workers=workers) * judged
+    limits = np.ones((4, *judged.shape), np.uint16)
+    lens = softened(golden[box]) if rendered and not thresholded else golden[box]
+    limits[:, *box] = area_limits(lens, areas[box], spots, not thresholded, workers)
+
+    zones = _checked_zones(golden, changing)
+    learnt: dict[str, Any] = {"levelling": levelling, "criterion_limits": CriterionLimits()}
+    left_out = np.zeros(0)
+    if len(images) > 1 or zones:
+        comparer = Comparer(golden, compared, box, rendered=rendered, thresholded=thresholded)
+        gauge = Gauge(comparer, areas, channel_order)
+        measured, variation = sheets.measured(comparer, gauge, zones, limits[:, *box])
+        kept = sheets.sound(measured, variation, comparer.corner)
+        learnt = _ranges([measured[k] for k in kept], levelling)
+        if len(kept) > 1:
+            places = variation.changing_places(_CHANGED * _contrast(golden[box]))
+            learnt["suggested_variable"] = _suggested(places, comparer)
+            limits[:, *box], left_out = variation.widened(kept, [each.score for each in measured])
+        del comparer, gauge, variation
+    learnt["criterion_limits"] = dataclasses.replace(learnt["criterion_limits"], **chosen)
+    inspector = PrintInspector(
         golden,
-        classifier.predict(golden, workers=workers) * judged,
-        np.rint(limits / LIMIT_STEP).astype(np.uint16),
-        [whole_number("a minimum size", n, 1, 2**31) for n in _by_area(min_sizes, [smallest] * 4)],
-        sensitivity,
-        suspects,
+        areas,
+        limits,
+        tuple(sizes),
+        **learnt,
+        thresholded=thresholded,
+        channel_order=channel_order,
+        variable=changing,
+        sensitivity=sensitivity,
+        pixel_size=pixel_size,
+        suspects=tuple(sheets.suspects),
+        locator=placement.locator,
+        pose_limits=placement.limits,
     )
+    cause = NO_REPEAT if len(images) > 1 else "its tolerances are too wide for so faint a print"
+    return inspector._checked(golden, left_out, cause, workers)
 
 
-def _checked_frames(goods: Any) -> list[np.ndarray]:
-    frames = teaching_frames(goods)
-    sizes = sorted({size_text(frame.shape) for frame in frames})
-    if len(sizes) > 1:
-        raise ValueError(f"the good images must share one size, not {' and '.join(sizes)}")
-    if min(frames[0].shape[:2]) < SMALLEST_SIDE:
-        raise ValueError(f"a print must be at least {SMALLEST_SIDE} pixels a side, not {sizes[0]}")
-    return frames
+def _check_first(first: np.ndarray) -> None:
+    if min(first.shape[:2]) < SMALLEST_SIDE:
+        size = size_text(first.shape)
+        raise ValueError(f"a print must be at least {SMALLEST_SIDE} pixels a side, not {size}")
+    if is_mosaic(first):
+        raise ValueError(
+            "the first good image looks like a raw Bayer mosaic: demosaic it and every frame, with"
+            " the camera's colour mode or a function such as OpenCV's cvtColor"
+        )
+
+
+def _contrast(image: np.ndarray) -> float:
+    step = max(1, round((image.size / 20_000) ** 0.5))
+    return float(np.ptp(np.quantile(image[::step, ::step], (0.005, 0.995))))
+
+
+def _checked_zones(golden: np.ndarray, variable: np.ndarray | None) -> list[Zone]:
+    zones = zones_of(golden, variable)
+    for zone in zones:
+        if not zone.has_print:
+            raise ValueError(
+                f"the variable zone at {zone} is blank in the first good image: teach from a sheet"
+                " that is printed there, or leave the zone out of the mask"
+            )
+    return zones
+
+
+def _ranges(sheets: list[Sheet], levelling: Levelling) -> dict[str, Any]:
+    """The fields that hold how far the sheets varied as a whole."""
+    criteria = CriterionLimits()
+    if len(sheets) > 1:
+        levelling = dataclasses.replace(levelling, cast=_STEADY_CAST)
+    for sheet in sheets:
+        levelling = levelling.around(sheet.levels, _MARGIN)
+        criteria = criteria.around(sheet.readings, _MARGIN)
+    ranges = np.ones((len(sheets[0].zones), 2, len(MEASURES)))
+    for k, taught in enumerate(ranges):
+        seen = [found for sheet in sheets if (found := sheet.zones[k]) is not None]
+        if not seen:
+            raise ValueError("a variable zone is cut off by the frame in every good image")
+        taught[:] = np.min(seen, axis=0), np.max(seen, axis=0)
+    return {"levelling": levelling, "criterion_limits": criteria, "zone_ranges": ranges}
+
+
+def _suggested(places: np.ndarray, comparer: Comparer) -> list[list[int]]:
+    boxes = (np.minimum(places, comparer.shape * 2) + comparer.corner * 2).tolist()
+    for top, left, bottom, right in boxes:
+        warnings.warn(
+            f"rows {top} to {bottom}, columns {left} to {right} differ in most good images, and are"
+            " hardly judged: if they hold a lot number or a code, mark them as variable",
+            stacklevel=3,
+        )
+    return boxes
+
+
+def _chosen_limits(limits: Mapping[str, float] | None) -> dict[str, float]:
+    names = [field.name for field in dataclasses.fields(CriterionLimits)]
+    if limits is not None and not (isinstance(limits, Mapping) and set(limits) <= set(names)):
+        raise ValueError(f"criterion_limits must be a dict with keys among {names}, not {limits!r}")
+    CriterionLimits(**(limits or {}))
+    return dict(limits or {})
 
 
 def _by_area(chosen: Mapping[Area, Any] | None, defaults: list[Any]) -> list[Any]:

@@ -4,8 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from fastseg.inspection.prints.kernels.align import (
+    ACROSS,
+    DOWN,
+    LEVEL,
+    SLOPE_ACROSS,
+    SLOPE_DOWN,
+    WEIGHT,
+)
 from fastseg.jit.compiler import INT, helper, kernel, reads, writes
-from fastseg.locating.kernels.align import ACROSS, DOWN, LEVEL, SLOPE_ACROSS, SLOPE_DOWN, WEIGHT
 
 PARTS = 4  # along each side of a cell
 _RIM = 2

@@ -1,0 +1,160 @@
+"""Judging one product against a golden print and its limits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastseg.inspection.inspector import View
+from fastseg.inspection.prints.artwork import DUST
+from fastseg.inspection.prints.comparison import Comparer, Comparison
+from fastseg.inspection.prints.criteria import CriterionLimits, Gauge, reason_for
+from fastseg.inspection.prints.defects import Groups
+from fastseg.inspection.prints.kernels.defects import FLAGGED, SIZE
+from fastseg.inspection.prints.kernels.residual import GAIN
+from fastseg.inspection.prints.levelling import Levelling, Levels
+from fastseg.inspection.prints.limits import AT_LIMIT, factors_of
+from fastseg.inspection.prints.planes import as_planes
+from fastseg.inspection.prints.variable import Zone, worst_of
+from fastseg.inspection.reasons import Cause, Reason
+from fastseg.inspection.report import MAX_DEFECTS, Defect, Report, box_around, unjudged, verdict
+from fastseg.locating.pose import Pose
+from fastseg.locating.projection import projected
+
+_FLOOD = 0.2  # of the compared pixels
+_BLANK = 0.1  # of the taught contrast
+UNLIKE = 0.8  # the correlation below which a flood has another cause
+_SPECKS = AT_LIMIT // 2  # the excess at which a speck is measured, whatever the sensitivity
+
+
+class Settings(NamedTuple):
+    """See `PrintInspector`."""
+
+    sensitivity: float
+    min_sizes: tuple[int, ...]
+    levelling: Levelling
+    criterion_limits: CriterionLimits
+    zone_ranges: np.ndarray
+
+
+class Judge:
+    """`areas` and `limits` are those of the whole golden image, as are the zones' boxes."""
+
+    def __init__(
+        self,
+        comparer: Comparer,
+        gauge: Gauge,
+        zones: Sequence[Zone],
+        areas: np.ndarray,
+        limits: np.ndarray,
+        settings: Settings,
+    ) -> None:
+        self.comparer, self.gauge, self.zones, self.settings = comparer, gauge, zones, settings
+        self._areas = as_planes(areas[comparer.box][None])[0]
+        self._factors = factors_of(limits[:, *comparer.box])
+        self._factors *= as_planes(comparer.compared[None])
+        self._pixels = np.count_nonzero(comparer.compared)
+
+    def report(
+        self,
+        view: View,
+        pose: Pose,
+        heat_map: bool,
+        confine: Callable[[Comparison], None] | None = None,
+    ) -> Report:
+        """`confine` may take the excess out of the rows that another report covers."""
+        settings = self.settings
+        with self.comparer.compare(view, pose.matrix, settings.levelling) as comparison:
+            levels = comparison.levels
+            if not levels.seen:
+                return unjudged(Reason(Cause.CUT_OFF, "none of the print is in view"))
+            if levels.contrast < _BLANK:
+                return unjudged(Reason(Cause.BLANK, "the frame is blank"))
+            self.weigh(comparison, view.workers)
+            if confine:
+                confine(comparison)
+            score, defects, flooded = self._defects(comparison, view.frame.shape)
+            heat = self._heat(comparison) if heat_map else None
+            for zone, severity, defect in self._variable_data(comparison, pose, view.frame.shape):
+                score, defects = max(score, severity), defects + [defect] * (severity > 1)
+                if heat is not None:
+                    heat[zone.slices(self.comparer.corner)][zone.inside] = severity
+            readings = self.gauge.read(comparison)
+        criteria = settings.criterion_limits.applied(readings, settings.sensitivity)
+        scores = [abs(criterion.value) / criterion.limit for criterion in criteria]
+        if heat is not None:
+            heat = projected(heat, Pose(matrix=comparison.alignment.matrix), view.frame.shape)
+        return verdict(
+            max(score, *scores),
+            defects,
+            self._failures(levels),
+            _flood(levels) * flooded
+            + [reason_for(each) for each, over in zip(criteria, scores, strict=True) if over > 1],
+            judged=comparison.share,
+            heat_map=heat,
+            criteria=tuple(criteria),
+            gain=tuple(levels.terms[:, GAIN].tolist()),
+        )
+
+    def weigh(self, comparison: Comparison, workers: int | None) -> None:
+        """Fill the comparison's excess, less that of specks below the minimum size."""
+        comparison.residual.weigh(self._factors, comparison.work.excess, workers)
+        specks = comparison.ragged or max(self.settings.min_sizes) > 1
+        if specks and comparison.residual.peaks.max() > _SPECKS:
+            self._erase_specks(comparison)
+
+    def _failures(self, levels: Levels) -> list[Reason]:
+        limits = self.settings.levelling
+        if limits.darkest <= levels.brightness <= limits.brightest:
+            return []
+        text = f"the frame's brightness is {levels.brightness:.0%} of the taught"
+        return [Reason(Cause.EXPOSURE, text)]
+
+    def _defects(
+        self, comparison: Comparison, shape: tuple[int, ...]
+    ) -> tuple[float, list[Defect], bool]:
+        """The score of the pixels, the worst defects, and whether those are too many to list."""
+        sensitivity, peaks = self.settings.sensitivity, comparison.residual.peaks
+        peak, threshold = int(peaks.max()), int(AT_LIMIT / sensitivity)
+        score = peak / AT_LIMIT * sensitivity
+        if peak <= threshold:
+            return score, [], False
+        groups = Groups(comparison, self._areas, threshold)
+        flagged = groups.table[:, FLAGGED].sum()
+        flooded = len(groups.table) > MAX_DEFECTS or bool(flagged > _FLOOD * self._pixels)
+        return score, groups.worst(sensitivity, shape), flooded
+
+    def _erase_specks(self, comparison: Comparison) -> None:
+        groups = Groups(comparison, self._areas, _SPECKS)
+        least = np.take(self.settings.min_sizes, groups.areas)
+        if comparison.ragged and (outlines := self.comparer.outlines):
+            least = np.maximum(least, DUST * outlines.is_coarse(*groups.corners.T))
+        groups.erase(groups.table[:, SIZE] < least)
+
+    def _variable_data(
+        self, comparison: Comparison, pose: Pose, shape: tuple[int, ...]
+    ) -> Iterator[tuple[Zone, float, Defect]]:
+        for zone, taught in zip(self.zones, self.settings.zone_ranges, strict=True):
+            if (measures := zone.measure(comparison, self.comparer.corner)) is not None:
+                score, kind = worst_of(measures, taught)
+                top, left, bottom, right = zone.box
+                corners = [(y, x) for y in (top, bottom - 1) for x in (left, right - 1)]
+                rows, columns = pose.to_frame(corners).T
+                centroid = float(rows.mean()), float(columns.mean())
+                score *= self.settings.sensitivity
+                yield (
+                    zone,
+                    score,
+                    Defect(box_around(rows, columns, shape), centroid, zone.size, kind, score),
+                )
+
+    def _heat(self, comparison: Comparison) -> np.ndarray:
+        height, width = self.comparer.shape
+        excess = comparison.work.excess[0, :height, :width]
+        return excess * np.float32(self.settings.sensitivity / AT_LIMIT)
+
+
+def _flood(levels: Levels) -> list[Reason]:
+    if levels.likeness < UNLIKE:
+        return [Reason(Cause.WRONG_PRODUCT, "wrong product, or alignment failed")]
+    return [Reason(Cause.FLOOD, "a flood of defects")]

@@ -1,0 +1,134 @@
+"""How good sheets differ from their golden image, in small squares and in flat memory.
+
+A sheet's overshoot is, for each shape and square, the most grey levels by which it goes beyond a
+share of its limit.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastseg.imaging.regions import Components
+from fastseg.inspection.goods import Goods
+from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
+from fastseg.inspection.prints.limits import LIMIT_STEP, SUMS_PER_STEP
+from fastseg.inspection.prints.planes import Stack, dilated, enlarged, pooled
+from fastseg.inspection.self_check import limit_above
+
+SQUARE = 4
+SAMPLE = 9  # the most goods that a median is taken of
+_ORDINARY = 0.4  # of a limit: noise and resampling reach this on any sheet
+_REACHES = (1, 2, 4, 8)  # squares: how far from where it was seen a difference may turn up next
+_TIMES = 3.0  # by which it may exceed the goods' root mean square
+_ROOM_TO_SPARE = 0.75  # the usual left-out score that calls for no longer a reach
+_HEADROOM = 1.1
+_PLACE = 4  # squares: differences this near to each other are in one place
+
+
+class Outlier(NamedTuple):
+    """A sheet against the usual one: its worst score, where that is, and the share over 1."""
+
+    score: float
+    place: tuple[int, int]
+    share: float
+
+
+def spread_sample(numbers: Sequence[int]) -> list[int]:
+    picks = np.linspace(0, len(numbers) - 1, min(len(numbers), SAMPLE))
+    return [numbers[round(pick)] for pick in picks]
+
+
+class Variation:
+    """`limits` are (4, H, W), and `sheets` yields each good's shape sums."""
+
+    def __init__(
+        self, limits: np.ndarray, compared: np.ndarray, sheets: Iterable[np.ndarray]
+    ) -> None:
+        self._limits, self._inside = limits, pooled(compared, SQUARE)
+        self._least = np.ascontiguousarray(
+            pooled(limits, SQUARE, np.minimum) * np.float32(LIMIT_STEP)
+        )
+        ordinary = np.empty_like(limits)
+        for k, per_step in enumerate(SUMS_PER_STEP.ravel()):
+            ordinary[k] = np.minimum(limits[k] * (per_step * _ORDINARY), 0xFFFF)
+        ordinary[:, ~compared] = 0xFFFF
+        per_level = np.array(SHAPE_SUMS, np.float32)[:, None, None]
+
+        def overshoot(sums: np.ndarray) -> np.ndarray:
+            sums = np.maximum(sums[..., : limits.shape[2]], ordinary)
+            levels = pooled(np.subtract(sums, ordinary, out=sums), SQUARE) / per_level
+            return np.ceil(levels).clip(0, 255).astype(np.uint8).reshape(-1, levels.shape[2])
+
+        self._overshoots = Goods(map(overshoot, sheets))
+
+    def _overshoot(self, number: int) -> np.ndarray:
+        return self._overshoots[number].reshape(self._least.shape)
+
+    def _scores(self, number: int, extra: np.ndarray | float) -> np.ndarray:
+        """In each square, a bound on a sheet's excess over limits with so many more grey levels."""
+        return ((self._overshoot(number) + _ORDINARY * self._least) / (self._least + extra)).max(
+            axis=0
+        )
+
+    def outliers(self) -> list[Outlier]:
+        """Each sheet against what most of them show, which no minority can change."""
+        count = len(self._overshoots)
+        stack = Stack(min(count, SAMPLE), self._least.shape)
+        for number in (sample := spread_sample(range(count))):
+            stack.add(dilated(self._overshoot(number), _REACHES[-2]))
+        extra = stack.ranked((len(sample) - 1) // 2, 1) * np.float32(_TIMES)
+        outliers = []
+        for number in range(count):
+            scores = self._scores(number, extra)
+            row, column = np.unravel_index(scores.argmax(), scores.shape)
+            share = (
+                np.count_nonzero(dilated(scores > 1, _PLACE) & self._inside) / self._inside.sum()
+            )
+            place = int(row) * SQUARE, int(column) * SQUARE
+            outliers.append(Outlier(float(scores.max()), place, float(share)))
+        return outliers
+
+    def changing_places(self, contrast: float) -> np.ndarray:
+        """(N, 4) boxes in which most sheets differ by spots of `contrast`, if the rest is quiet."""
+        count = len(self._overshoots)
+        anywhere = np.zeros_like(self._inside)
+        for number in range(count):
+            anywhere |= self._overshoot(number)[0] > contrast
+        places = Components(dilated(anywhere, _PLACE))
+        numbers, sheets = places.painted(), np.zeros(places.count + 1)
+        for number in range(count):
+            sheets[np.unique(numbers[self._overshoot(number)[0] > contrast])] += 1
+        return places.table["bbox"][sheets[1:] > count / 2] * SQUARE
+
+    def widened(self, kept: Sequence[int], plain: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        """Limits that the `kept` sheets pass when each is left out, and their scores then.
+
+        `plain` holds every sheet's score by the limits as they were.
+        """
+        count = len(kept)
+        # A golden image lies nearer to the sheets that it was made from than to a new one.
+        times = np.float32(_TIMES * np.sqrt((count + 1) / max(count - 1, 1)))
+        for reach in _REACHES:
+            squares = sum(self._squares(number, reach) for number in kept)
+            scores = []
+            for number in kept:
+                others = (squares - self._squares(number, reach)) / np.float32(max(count - 1, 1))
+                scores.append(
+                    min(self._scores(number, times * np.sqrt(others)).max(), plain[number])
+                )
+            if np.median(scores) < _ROOM_TO_SPARE:
+                break
+        scale = limit_above(scores, 1.0, _HEADROOM)
+        extra = np.sqrt(squares / np.float32(count)) * (times / LIMIT_STEP)
+        limits = (
+            enlarged(np.rint(extra).astype(np.uint16), SQUARE, self._limits.shape[1:])
+            + self._limits
+        )
+        if scale > 1:
+            for plane in limits:
+                plane[...] = np.minimum(plane * np.float32(scale), 0xFFFF)
+        return limits, np.divide(scores, scale)
+
+    def _squares(self, number: int, reach: int) -> np.ndarray:
+        return np.square(dilated(self._overshoot(number), reach), dtype=np.float32)
