@@ -98,22 +98,21 @@ class _Pen:
 
     def __init__(self, picture: Image.Image) -> None:
         self._draw, self._size = ImageDraw.Draw(picture), picture.size
-        self.line = max(2, min(picture.size) // 300)
+        self.line = max(2, min(picture.size) // 250)
 
     def write(self, top: float, left: float, text: str, colour: Colour) -> None:
+        """White on a tag of `colour`, moved into the picture if need be."""
         size, (width, height) = 6 * self.line, self._size
-        left = max(0, min(left, width - self._draw.textlength(text, font_size=size) - self.line))
-        place = left, max(0, min(top, height - size - self.line))
-        stroke = self.line // 2 + 1
-        self._draw.text(
-            place, text, colour, font_size=size, stroke_width=stroke, stroke_fill="white"
-        )
+        wide, high = self._draw.textlength(text, font_size=size) + 4 * self.line, 8 * self.line
+        left, top = max(0, min(left, width - wide)), max(0, min(top, height - high))
+        self._draw.rectangle((left, top, left + wide, top + high), colour, "white")
+        self._draw.text((left + 2 * self.line, top + self.line / 2), text, "white", font_size=size)
 
     def box(self, box: Box, text: str, colour: Colour, gap: int) -> None:
         top, left, bottom, right = box
         draw_box(self._draw, (top - gap, left - gap, bottom + gap, right + gap), colour, self.line)
         if text:
-            self.write(top - gap - 10 * self.line, left - gap - self.line, text, colour)
+            self.write(top - gap - 10 * self.line, left - gap - 2 * self.line, text, colour)
 
 
 def _with_reports(

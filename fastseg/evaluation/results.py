@@ -257,7 +257,7 @@ class Evaluation:
             share("Misses", self.misses, len(self.bad_scores)),
         ]
         if self.on_mask is not None:
-            figures.append(share("Defect on the mask", self.on_mask, self.n_masked))
+            figures.append(share("Defect on mask", self.on_mask, self.n_masked))
         return [*figures, time_figure(self.milliseconds)]
 
 
