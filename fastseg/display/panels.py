@@ -77,7 +77,8 @@ class _Crop:
         rows, columns, depths = pose.matrix if pose else stretch
         moved = rows - self._top * depths, columns - self._left * depths, self._step * depths
         pixels = good[..., 0] if good.shape[2] == 1 else good
-        seen = projected(pixels, Pose(matrix=np.array(moved)), frame[self._slices].shape)
+        shape, smooth = frame[self._slices].shape, Image.Resampling.BILINEAR
+        seen = projected(pixels, Pose(matrix=np.array(moved)), shape, resample=smooth)
         return as_picture(np.atleast_3d(seen)).resize(self._size)
 
     def of_heat(self, heat: np.ndarray) -> Image.Image:

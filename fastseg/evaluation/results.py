@@ -13,8 +13,8 @@ from fastseg.display.page import Figure, save_page
 from fastseg.evaluation import statistics
 from fastseg.evaluation.statistics import Interval
 from fastseg.files.atomic import PathLike
+from fastseg.inspection.inspector import MAX_SENSITIVITY, MIN_SENSITIVITY
 
-MIN_SENSITIVITY, MAX_SENSITIVITY = 0.05, 20.0
 RATES = 0.0, 0.01, 0.05, 0.1  # of false rejects, for which a sensitivity is listed
 _ROUNDING = 1e-5  # scores pass through float32
 

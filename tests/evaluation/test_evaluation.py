@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fastseg import evaluate
 from fastseg.evaluation import statistics
 from fastseg.evaluation.hard_frames import hard_frames
-from fastseg.evaluation.trial import evaluate
 from tests.evaluation.plain import PlainInspector, frame
 from tests.support import patchy
 
