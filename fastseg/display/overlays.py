@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from fastseg.core.frames import as_frame
 from fastseg.imaging.tints import tinted
@@ -15,6 +16,8 @@ from fastseg.locating.pose import Pose
 
 Colour = tuple[int, int, int]
 PASS_COLOUR, REJECT_COLOUR = (0, 170, 0), (255, 0, 0)
+_NAMED_DEFECTS = 5  # the worst: more tags would hide the product
+_NOT_IN_THE_FONT = str.maketrans({"Δ": "d", "×": "x", "−": "-"})
 
 
 def overlay(
@@ -99,20 +102,21 @@ class _Pen:
     def __init__(self, picture: Image.Image) -> None:
         self._draw, self._size = ImageDraw.Draw(picture), picture.size
         self.line = max(2, min(picture.size) // 250)
+        self._font = ImageFont.load_default(6 * self.line)
 
     def write(self, top: float, left: float, text: str, colour: Colour) -> None:
-        """White on a tag of `colour`, moved into the picture if need be."""
-        size, (width, height) = 6 * self.line, self._size
-        wide, high = self._draw.textlength(text, font_size=size) + 4 * self.line, 8 * self.line
+        """White on a tag of `colour`, wrapped and moved to fit the picture."""
+        line, (width, height) = self.line, self._size
+        lines = textwrap.fill(text.translate(_NOT_IN_THE_FONT), max(int(0.3 * width / line), 16))
+        *_, right, bottom = self._draw.textbbox((2 * line, 0), lines, self._font)
+        wide, high = right + 2 * line, max(bottom + line, 8 * line)
         left, top = max(0, min(left, width - wide)), max(0, min(top, height - high))
         self._draw.rectangle((left, top, left + wide, top + high), colour, "white")
-        self._draw.text((left + 2 * self.line, top + self.line / 2), text, "white", font_size=size)
+        self._draw.text((left + 2 * line, top + line // 2), lines, "white", self._font)
 
-    def box(self, box: Box, text: str, colour: Colour, gap: int) -> None:
+    def box(self, box: Box, colour: Colour, gap: int = 0) -> None:
         top, left, bottom, right = box
         draw_box(self._draw, (top - gap, left - gap, bottom + gap, right + gap), colour, self.line)
-        if text:
-            self.write(top - gap - 10 * self.line, left - gap - 2 * self.line, text, colour)
 
 
 def _with_reports(
@@ -135,15 +139,18 @@ def _with_reports(
         if numbered and outline:
             left, top, right, bottom = (step * end for end in outline)
             colour = PASS_COLOUR if report.passed else REJECT_COLOUR
-            pen.box((top, left, bottom, right), "", colour, 0)
+            pen.box((top, left, bottom, right), colour)
             pen.write(top + pen.line, left + pen.line, f"{number}: {_verdict(report)}", colour)
         for item in report.objects:
             if item.passed:
-                pen.box(item.bbox, "", PASS_COLOUR, 0)
+                pen.box(item.bbox, PASS_COLOUR)
+        for defect in reversed(report.defects[:_NAMED_DEFECTS]):
+            place = defect.bbox[0] - 11 * pen.line, defect.bbox[1] - 3 * pen.line
+            pen.write(*place, defect.kind, REJECT_COLOUR)
         for defect in reversed(report.defects):  # the worst on top
-            pen.box(defect.bbox, defect.kind, REJECT_COLOUR, pen.line)
+            pen.box(defect.bbox, REJECT_COLOUR, pen.line)
     colour = PASS_COLOUR if reports and all(reports) else REJECT_COLOUR
     inset = pen.line + max(pen.line // 2, 1)
-    pen.box((inset, inset, max(height - inset, inset), max(width - inset, inset)), "", colour, 0)
+    pen.box((inset, inset, max(height - inset, inset), max(width - inset, inset)), colour)
     pen.write(3 * pen.line, 3 * pen.line, caption, colour)
     return np.array(picture)

@@ -97,9 +97,12 @@ def panels(
     heat = np.zeros(frame.shape[:2], np.uint8) if report.heat_map is None else report.heat_map
     pictures = [
         crop.of_frame(frame, boxes if full else []),
-        crop.of_good(good, report.pose, frame),
+        crop.of_good(good, report.pose if report.judged else None, frame),
         crop.of_heat(heat),
     ]
+    if full and not report.judged:
+        middle = pictures[2].width / 2, pictures[2].height / 2
+        ImageDraw.Draw(pictures[2]).text(middle, "not judged", "white", anchor="mm", font_size=16)
     if full:
         whole = _Crop(_window(None, frame.shape), side)
         pictures.insert(0, whole.of_frame(frame, [*boxes, (window, _WINDOW_COLOUR)]))
