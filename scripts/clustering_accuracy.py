@@ -1,7 +1,9 @@
 """How often the class count and the optimum are found, and how well real cracks separate.
 
-python -m scripts.clustering_accuracy
+python -m scripts.clustering_accuracy [counts] [optima] [cracks]
 """
+
+import sys
 
 import numpy as np
 from skimage.filters import threshold_multiotsu
@@ -24,19 +26,18 @@ IMAGES = (
 )
 
 
-def class_counts():
+def counts():
     rows = []
-    for name, ramp, options in (
-        ("As generated", 0, {}),
-        ("A lighting ramp of ±10", 10, {}),
-        ("64×64 pixels", 0, {"size": 64}),
-        ("Levels only 15 apart", 0, {"min_gap": 15}),
+    for name, options in (
+        ("As generated", {}),
+        *((light, {}) for light in levels.LIGHTS),
+        ("64×64 pixels", {"size": 64}),
+        ("Levels only 15 apart", {"min_gap": 15}),
     ):
         right = []
         for classes, _, _, sample in levels.suite(SEED, 10, **options):
-            image = np.clip(
-                sample.image + np.linspace(-ramp, ramp, len(sample.image)).round(), 0, 255
-            ).astype(np.uint8)
+            light = levels.LIGHTS.get(name)
+            image = levels.shaded(sample.image, light) if light else sample.image
             right.append(
                 [
                     fastseg.fit_segmenter(image, how).n_classes == classes
@@ -84,6 +85,16 @@ def optima():
         groups[f"{kind} real images, 3 to 8 classes"] = [
             hits(lambda seed, c=c: fastseg.fit_segmenter(*c, rng=seed)) for c in cases
         ]
+    corners = [
+        image[len(image) // 2 :, image.shape[1] // 2 :][:81, :79]
+        for image in images
+        if image.ndim == 3
+    ]
+    groups["Their middles, 79×81 pixels"] = [
+        hits(lambda seed, c=(corner, classes): fastseg.fit_segmenter(*c, rng=seed))
+        for corner in corners
+        for classes in range(3, 9)
+    ]
     rows = [
         [name, f"{np.mean(found):.1%}", f"{np.mean(found, axis=1).min():.0%}"]
         for name, found in groups.items()
@@ -124,10 +135,10 @@ def cracks():
         "Of that class, crack",
         "Its share of the tile",
     ]
-    publish("docs/parts.md", "tiles", table(header, rows))
+    publish("docs/segmentation.md", "tiles", table(header, rows))
 
 
 if __name__ == "__main__":
-    class_counts()
-    optima()
-    cracks()
+    for trial in (counts, optima, cracks):
+        if trial.__name__ in sys.argv or len(sys.argv) == 1:
+            trial()

@@ -1,97 +1,162 @@
 """The default search: an evolution strategy whose every child is settled by k-means."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from fastseg.clustering.kernels.kmeans import FRESH, JITTER, KEEP, MOVE, breed
-from fastseg.clustering.points import Cells, Descent, Points
-from fastseg.core.workers import parallel_map, split, useful_workers
+from fastseg.clustering.kernels.kmeans import FEW_CLASSES, FRESH, JITTER, KEEP, MOVE, breed
+from fastseg.clustering.points import Cells, Points, Solution
+from fastseg.core.workers import over_rows, useful_workers
 
-POPULATION = 12
+POPULATION, GENERATIONS = 12, 100
 _SAME = 1e-6  # errors this close, as a ratio, are one solution
 _RIVALS = 0.004  # solutions this close to the best may yet win on finer cells
+_LARGE = 100_000  # in a larger set no single point matters, nor the last millionths of the error
+_CELLS_A_CLASS = 24
+_PASSES_A_CHILD = 10  # roughly
+# Work is counted as in `_pass_work`. A unit takes some tens of picoseconds.
+_UNIT_NS = 0.04
+_LEAST_BUDGET = 4e9
+
+
+def _pass_work(size: int, dims: int, classes: int) -> int:
+    return size * (dims + 3) * (classes + 4)
+
+
+class Effort(NamedTuple):
+    """How hard to search. The budget counts work, not time, so results are reproducible."""
+
+    budget: float
+    coarse_cells: int
+    fine_cells: int
+    population: int
+    generations: int
+    patience: int
+    tolerance: float
+
+    @classmethod
+    def of(
+        cls,
+        points: Points,
+        classes: int,
+        pixels: int | None,
+        population: int | None,
+        generations: int | None,
+    ) -> "Effort":
+        # Enough to beat ten starts of k-means. With more dimensions, those need fewer passes.
+        passes = 40 + 1600 / (points.dims + 3)
+        budget = max(passes * _pass_work(points.size, points.dims, classes), _LEAST_BUDGET)
+        if pixels is not None and points.dims > 2:  # or a thumbnail would take a megapixel's time
+            budget = min(budget, (pixels * (classes + 4)) ** 2 / 1000)
+        if population or generations:
+            budget = math.inf
+        children = budget / (_PASSES_A_CHILD * _pass_work(1, points.dims, classes))  # on one point
+        coarse = int(max(_CELLS_A_CLASS * classes, min(children / 200, 512)))
+        children /= min(coarse, points.size)
+        size = population or int(
+            min(max(children / (2 if classes <= FEW_CLASSES else 8), 2), POPULATION)
+        )
+        tolerance = _SAME if children > 200 or classes <= FEW_CLASSES else 2e-4
+        return cls(
+            budget,
+            coarse,
+            8 * coarse,
+            size,
+            generations or GENERATIONS,
+            4 + classes // 12,
+            tolerance,
+        )
 
 
 class _Population:
     """The best distinct solutions on one level of cells, best first."""
 
-    def __init__(self, cells: Points, lost: float, rng: np.random.Generator, workers: int | None):
-        self._cells, self._lost, self._rng, self._workers = cells, lost, rng, workers
-        self.members, self.errors = np.empty(0), np.empty(0)
+    def __init__(
+        self, cells: Points, lost: float, effort: Effort, states: np.ndarray, workers: int | None
+    ) -> None:
+        self._cells, self._lost, self._effort = cells, lost, effort
+        self._states, self._workers = states, workers
+        self._mass = float(cells.weights.sum()) * cells.dims
+        self.members: list[tuple[float, np.ndarray]] = []
+        self.history: list[float] = []  # each generation's best error
+        self.spent = 0
 
     def breed(self, parents: np.ndarray, changes: np.ndarray) -> bool:
         """Add a generation, and tell whether it improved on the best."""
-        children, errors = parents.copy(), np.empty(len(parents))
-        states = self._rng.integers(2**63, size=(len(parents), 1), dtype=np.uint64)
-        best = self.errors[0] if len(self.errors) else np.inf
-        spread = np.sqrt(best / self._cells.weights.sum() / self._cells.dims)
+        cells, size, classes = self._cells, len(changes), parents.shape[1]
+        children, errors = np.empty((size, classes, cells.dims)), np.empty(size)
+        best = self.members[0][0] if self.members else math.inf
+        work = _pass_work(cells.size, cells.dims, classes)
+        threads = useful_workers(self._workers, size * _PASSES_A_CHILD * work * _UNIT_NS)
+        settings = math.sqrt(best / self._mass), self._effort.tolerance
+        arguments = *cells.padded, parents, changes, self._states, children, errors, *settings
+        self.spent += work * sum(over_rows(breed, arguments, size, threads))
 
-        def run(part: tuple[int, int]) -> None:
-            share = (array[slice(*part)] for array in (children, changes, states, errors))
-            breed(*self._cells.padded, *share, spread, _SAME)
+        everyone = [*self.members, *zip((errors + self._lost).tolist(), children, strict=True)]
+        everyone.sort(key=lambda member: member[0])
+        self.members = everyone[:1]
+        for member in everyone[1:]:
+            if member[0] - self.members[-1][0] > _SAME * everyone[0][0]:
+                self.members.append(member)
+        del self.members[self._effort.population :]
+        self.history.append(self.members[0][0])
+        return self.history[-1] < best * (1 - 10 * _SAME)
 
-        threads = useful_workers(self._workers, 1.5 * self._cells.size * parents.size)
-        parallel_map(run, split(len(parents), 1 if threads == 1 else 2 * threads), threads)
-        errors += self._lost
-        if len(self.errors):
-            children, errors = (
-                np.concatenate([self.members, children]),
-                np.append(self.errors, errors),
-            )
-        order = np.argsort(errors, kind="stable")
-        distinct = np.append(True, np.diff(errors[order]) > _SAME * errors[order[0]])
-        kept = order[distinct][: len(parents)]
-        self.members, self.errors = children[kept], errors[kept]
-        return bool(self.errors[0] < best * (1 - 10 * _SAME))
+    def evolve(self, pattern: tuple[int, ...], budget: float, patience: int) -> None:
+        """Breed until the budget is spent, or several generations bring nothing."""
+        effort, idle = self._effort, 0
+        changes = np.array((pattern * effort.population)[: effort.population], np.int64)
+        while self.spent < budget and len(self.history) <= effort.generations:
+            if idle * effort.population >= patience * POPULATION or self.history[-1] <= 0:
+                return
+            idle = 0 if self.breed(self.rivals(5), changes) else idle + 1
 
-    def evolve(self, changes: np.ndarray, patience: int, generations: int) -> list[float]:
-        """Breed until `patience` generations bring nothing. Return each one's best error."""
-        history: list[float] = []
-        idle = 0
-        while idle < patience and len(history) < generations and self.errors[0] > 0:
-            # Rank selection, which strongly favours the leaders.
-            ranks = (self._rng.random(len(changes)) ** 3 * len(self.rivals(5))).astype(int)
-            idle = 0 if self.breed(self.members[ranks], changes) else idle + 1
-            history.append(self.errors[0])
-        return history
-
-    def rivals(self, slack: float = 1) -> np.ndarray:
-        return self.members[self.errors <= self.errors[0] * (1 + slack * _RIVALS)]
-
-
-def cell_counts(classes: int) -> tuple[int, int]:
-    coarse = max(512, 24 * classes)
-    return coarse, 8 * coarse
+    def rivals(self, slack: float) -> np.ndarray:
+        limit = self.members[0][0] * (1 + slack * _RIVALS)
+        return np.array([centres for error, centres in self.members if error <= limit])
 
 
 def evolve(
     points: Points,
     cells: Cells,
     classes: int,
+    effort: Effort,
     rng: np.random.Generator,
-    population: int | None,
-    generations: int | None,
     workers: int | None,
-) -> Descent:
+) -> Solution:
     """Explore on coarse cells, polish on fine ones, and finish on the points themselves."""
-    size, generations = population or POPULATION, generations or 100
-    coarse_count, fine_count = cell_counts(classes)
-    patience = 4 + classes // 12
+    # Each place in a generation draws its own random numbers, whichever thread fills it.
+    states = rng.integers(2**63, size=(effort.population, 1), dtype=np.uint64)
 
-    coarse = _Population(cells.refine(coarse_count), cells.errors.sum(), rng, workers)
-    coarse.breed(np.zeros((size, classes, points.dims)), np.full(size, FRESH))
-    history = [coarse.errors[0]]
-    explore = (MOVE, FRESH, MOVE, JITTER) if classes <= 12 else (MOVE, MOVE, MOVE, JITTER)
-    history += coarse.evolve(np.resize(explore, size), patience, generations)
+    def population(wanted: int) -> _Population:
+        if 2 * wanted >= cells.source.size:
+            return _Population(cells.source, 0, effort, states, workers)
+        cells.split(wanted)
+        return _Population(cells.points, float(cells.errors.sum()), effort, states, workers)
 
-    fine = _Population(cells.refine(fine_count), cells.errors.sum(), rng, workers)
-    fine.breed(coarse.rivals(3), np.full(len(coarse.rivals(3)), KEEP))
-    history += fine.evolve(np.full(size, JITTER), patience, generations)
+    coarse = population(effort.coarse_cells)
+    coarse.breed(np.empty((0, classes, points.dims)), np.full(effort.population, FRESH))
+    coarse.evolve(
+        (MOVE, FRESH if classes <= FEW_CLASSES else MOVE, MOVE, JITTER),
+        0.6 * effort.budget,
+        effort.patience,
+    )
 
-    large = points.size > 100_000  # then no single point matters, nor the last millionths
-    centres = fine.members[0]
-    for merged in cells.versions[1:2]:  # most steps are taken here, where they cost little
-        centres = merged.descend(centres, tolerance=3e-7).centres
-    result = points.descend(centres, tolerance=3e-6 * large, single=not large)
+    fine, left = population(effort.fine_cells), effort.budget - coarse.spent
+    affordable = left / (_PASSES_A_CHILD * _pass_work(effort.fine_cells, points.dims, classes))
+    rivals = coarse.rivals(3)[: int(min(max(affordable, 2), effort.population))]
+    fine.breed(rivals, np.full(len(rivals), KEEP))
+    if affordable > effort.population:
+        # In more dimensions, boundaries seldom stick between whole grey levels.
+        fine.evolve((JITTER,), left, effort.patience if points.dims <= 2 else 1)
+
+    centres = fine.members[0][1]
+    if points.size <= _LARGE:
+        found = points.descend(centres, single=True)
+        centres, error = found.centres, found.errors[-1]
+    else:
+        centres, error = points.settle(cells.source.descend(centres, tolerance=1e-6), 1e-5)
     # Labelling whole cells can only overstate an error, bar the thinning of very large sets.
-    history = np.maximum(np.minimum.accumulate(history), result.errors[-1]).tolist()
-    return result._replace(errors=np.array([*history, result.errors[-1]]))
+    history = np.minimum.accumulate([*coarse.history, *fine.history, 0])
+    return Solution(centres, np.maximum(history, error))

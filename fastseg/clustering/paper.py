@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from fastseg.clustering.points import Descent, Points
+from fastseg.clustering.points import Points, Solution
 from fastseg.core.workers import parallel_map, useful_workers
 
 POPULATION, GENERATIONS = 10, 10  # the paper gives neither
 
 
-def plain_kmeans(points: Points, classes: int, rng: np.random.Generator) -> Descent:
+def plain_kmeans(points: Points, classes: int, rng: np.random.Generator) -> Solution:
     """Lloyd's algorithm from one random start (section 2.2)."""
     start = rng.choice(points.size, classes, replace=False, p=points.weights / points.weights.sum())
-    return points.descend(points.coordinates[:, start].T)
+    found = points.descend(points.coordinates[:, start].T)
+    return Solution(found.centres, found.errors)
 
 
 def printed_ekm(
@@ -21,7 +22,7 @@ def printed_ekm(
     population: int | None,
     generations: int | None,
     workers: int | None,
-) -> Descent:
+) -> Solution:
     """Figure 2, whose step numbers the comments give."""
     size = population or POPULATION
     low, high = points.coordinates.min(axis=1), points.coordinates.max(axis=1)
@@ -54,4 +55,4 @@ def printed_ekm(
             chromosomes[1:] = update(mutants[1:])  # 2.6 and 2.7
         sums, sizes, errors = assign(chromosomes)  # 2.8
         history.append(errors.min())
-    return points.descend(chromosomes[errors.argmin()], 1)._replace(errors=np.array(history))
+    return Solution(chromosomes[errors.argmin()], np.array(history))

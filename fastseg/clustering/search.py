@@ -1,32 +1,48 @@
 """Clustering any weighted observations."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastseg.clustering.evolution import cell_counts, evolve
+from fastseg.clustering.evolution import Effort, evolve
 from fastseg.clustering.paper import plain_kmeans, printed_ekm
-from fastseg.clustering.points import Cells, Descent, Points
+from fastseg.clustering.points import Cells, Points, Solution
 from fastseg.core.arguments import one_of, whole_number
 from fastseg.core.workers import useful_workers
 
-METHODS = ("ekm", "ekm-paper", "kmeans")
+Method = Literal["ekm", "ekm-paper", "kmeans"]
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+METHODS = get_args(Method)
 MAX_CLUSTERS = 1000
 _LARGEST = 1e100  # squares, times weights, must stay finite
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Clustering:
-    """`centers` is (K, N), by rising sum of coordinates, and `labels` indexes it.
+    """What `cluster` found.
 
-    `sse` is the weighted sum of squared distances, and `history` its best value by generation.
+    Attributes
+    ----------
+    centers : numpy.ndarray
+        (K, N), by rising sum of coordinates.
+    labels : numpy.ndarray
+        Each point's row in `centers`, from 0.
+    sse : float
+        The weighted sum of squared distances.
+    history : numpy.ndarray
+        The least `sse` so far, by generation.
     """
 
     centers: np.ndarray
     labels: np.ndarray
     sse: float
     history: np.ndarray
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.labels):,} points in {len(self.centers)} classes"
+        return f"<Clustering: {sizes}, sse {self.sse:.6g}>"
 
 
 @dataclass(frozen=True)
@@ -46,34 +62,59 @@ class Search:
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), 1, most)
 
-    def run(self, points: Points, classes: int) -> Descent:
-        cells = Cells(points, cell_counts(classes)[1])
-        if (distinct := cells.refine(classes).size) < classes:
+    def run(self, points: Points, classes: int, pixels: int | None = None) -> Solution:
+        """The best classes found. For an image, `pixels` keeps the effort in proportion."""
+        effort = Effort.of(points, classes, pixels, self.population, self.generations)
+        cells = Cells(points, effort.fine_cells)
+        if (distinct := cells.split(classes)) < classes:
             raise ValueError(f"can't form {classes} classes from {distinct} distinct points")
-        settings = self.rng, self.population, self.generations, self.workers
         if self.method == "kmeans":
             return plain_kmeans(points, classes, self.rng)
         if self.method == "ekm-paper":
-            return printed_ekm(points, classes, *settings)
-        return evolve(points, cells, classes, *settings)
+            return printed_ekm(
+                points, classes, self.rng, self.population, self.generations, self.workers
+            )
+        return evolve(points, cells, classes, effort, self.rng, self.workers)
 
 
 def cluster(
-    points: Any,
+    points: ArrayLike,
     n_classes: int,
     *,
-    weights: Any = None,
-    method: str = "ekm",
-    rng: Any = 0,
+    weights: ArrayLike | None = None,
+    method: Method = "ekm",
+    rng: Seed = 0,
     population: int | None = None,
     generations: int | None = None,
     workers: int | None = None,
 ) -> Clustering:
-    """Group (M, N) observations into `n_classes`, for the least weighted squared error.
+    """Group observations into classes, for the least weighted squared error.
 
-    `method` is "ekm", or the paper's "ekm-paper" or "kmeans". One seed gives the same bits for any
-    number of workers.
+    Parameters
+    ----------
+    points : array_like
+        (M, N) real numbers: a row for each observation.
+    n_classes : int
+        From 1 to 1,000, and at most the number of distinct points.
+    weights : array_like, optional
+        M numbers, none negative. A point of weight 0 is only labelled.
+    method : {"ekm", "ekm-paper", "kmeans"}
+        The default evolution strategy, the paper's as printed, or k-means from one random start.
+    rng : int or numpy.random.Generator, optional
+        The seed. One seed gives the same bits for any number of workers.
+    population, generations : int, optional
+        The children in each generation, and the most generations in each stage. Giving either
+        lifts the default search's limit on work, which grows with M, N and `n_classes`.
+    workers : int, optional
+        The most threads to use. By default, as many as there are processors.
 
+    Returns
+    -------
+    Clustering
+        Its `centers`, `labels`, `sse` and `history`.
+
+    Examples
+    --------
     >>> cluster([[0], [1], [10], [11]], 2).centers.tolist()
     [[0.5], [10.5]]
     """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastseg.clustering.features import Window
 from fastseg.clustering.kernels.nearest import settings_for
@@ -16,14 +17,31 @@ from fastseg.files.models import Model
 MAX_CLASSES = 255
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Segmenter(Model, kind="segmenter"):
     """Labels each pixel by the centre nearest to its window features. See `fit_segmenter`.
 
-    `centers` has a row for each class, dark to bright: the MGL of each channel, then DMGL. A pixel
-    further than `detail_limit` from its own MGL is labelled by its own level. A colour further than
-    `reject_distance` from every centre is labelled 0. `scores` rates each class count tried, and
-    `sse` and `history` are the fit's squared error, at the end and by generation.
+    Attributes
+    ----------
+    centers : numpy.ndarray
+        A row for each class, dark to bright: the MGL of each channel, then DMGL.
+    window, statistic
+        How the features are taken, as in `fit_segmenter`.
+    dmgl_weight : float
+        What a difference in DMGL counts for, against one in MGL.
+    detail_limit : float or None
+        A pixel further than this many grey levels from its MGL is labelled by its own level.
+    reject_distance : float or None
+        A colour further than this many grey levels from every centre is labelled 0.
+    scores : dict of int to float
+        The rating of each class count that was tried. The highest won.
+    history : numpy.ndarray
+        The fit's squared error, by generation.
+
+    Examples
+    --------
+    >>> Segmenter([[20, 0], [200, 0]])
+    <Segmenter: 2 grey classes, 3×3 median>
     """
 
     centers: np.ndarray
@@ -33,7 +51,7 @@ class Segmenter(Model, kind="segmenter"):
     detail_limit: float | None = None
     reject_distance: float | None = None
     scores: dict[int, float] | None = None
-    history: Any = ()
+    history: np.ndarray | tuple[float, ...] = ()
     _plan: ClassVar[bands.Plan]
 
     def __post_init__(self) -> None:
@@ -54,24 +72,75 @@ class Segmenter(Model, kind="segmenter"):
                 self._set(**{name: real_number(name, getattr(self, name), 0)})
         self._set(_plan=self._make_plan())
 
+    def __repr__(self) -> str:
+        classes = f"{'grey' if self.channels == 1 else 'colour'} class{'es' * (self.n_classes > 1)}"
+        window = f"{self.window}×{self.window} {self.statistic}"
+        return f"<Segmenter: {self.n_classes} {classes}, {window}>"
+
     @property
     def n_classes(self) -> int:
+        """The number of classes."""
         return len(self.centers)
 
     @property
     def channels(self) -> int:
+        """1 if it was fitted on grey images, and 3 on colour."""
         return self.centers.shape[1] - 1
 
     @property
     def sse(self) -> float:
+        """The fit's final squared error, or NaN if the model was not fitted."""
         return float(self.history[-1]) if len(self.history) else np.nan
 
-    def predict(self, image: Any, *, out: Any = None, workers: int | None = None) -> Any:
-        """Each pixel's class, from 1, as (H, W) uint8. 0 is a rejected colour."""
+    def predict(
+        self, image: ArrayLike, *, out: np.ndarray | None = None, workers: int | None = None
+    ) -> np.ndarray:
+        """Label each pixel of an image.
+
+        Parameters
+        ----------
+        image : array_like
+            uint8 or bool, and grey or colour as in the fit. A Dask array gives lazy labels.
+        out : numpy.ndarray, optional
+            A writable (H, W) uint8 array to fill.
+        workers : int, optional
+            The most threads to use. By default, as many as there are processors.
+
+        Returns
+        -------
+        numpy.ndarray
+            (H, W) uint8 classes, from 1. A rejected colour is 0.
+
+        Examples
+        --------
+        >>> Segmenter([[20, 0], [200, 0]]).predict(np.array([[9, 9, 250, 250]], np.uint8)).tolist()
+        [[1, 1, 2, 2]]
+        """
         return bands.apply(self._planner, image, out, workers)
 
-    def stream(self, strips: Iterable[Any], *, workers: int | None = None) -> Iterator[np.ndarray]:
-        """Label an endless image strip by strip. The pieces join to give `predict`'s labels."""
+    def stream(
+        self, strips: Iterable[ArrayLike], *, workers: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """Label an endless image strip by strip.
+
+        Parameters
+        ----------
+        strips : iterable of array_like
+            Images of one width and any heights, top first. They may share one buffer.
+        workers : int, optional
+            The most threads to use. By default, as many as there are processors.
+
+        Returns
+        -------
+        iterator of numpy.ndarray
+            Pieces that lag by half a window, and join to give exactly `predict`'s labels.
+
+        Examples
+        --------
+        >>> strips = (np.full((4, 8), level, np.uint8) for level in (9, 250))
+        >>> [piece.shape for piece in Segmenter([[20, 0], [200, 0]]).stream(strips)]
+        [(3, 8), (4, 8), (1, 8)]
+        """
         return bands.stream(self._planner, strips, workers)
 
     def _planner(self, image: Any) -> bands.Plan:

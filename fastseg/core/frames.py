@@ -103,9 +103,14 @@ def as_mask(mask: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
     mask = marked(mask, colours(mask)) if isinstance(mask, Image.Image) else np.asarray(mask)
     if mask.dtype.kind not in "biu":
         raise TypeError(f"a mask must be bool or integer, not {mask.dtype}")
-    if shape is not None and mask.shape != shape[:2]:
-        raise ValueError(f"the mask is shaped {mask.shape}, but the image {shape[:2]}")
+    if shape is not None:
+        check_mask_shape(mask, shape)
     return mask != 0
+
+
+def check_mask_shape(mask: Any, shape: tuple[int, ...]) -> None:
+    if mask.shape != shape[:2]:
+        raise ValueError(f"the mask is shaped {mask.shape}, but the image {shape[:2]}")
 
 
 def as_labels(labels: Any) -> np.ndarray:

@@ -61,6 +61,25 @@ def test_large_sets_with_outliers_keep_their_structure():
     assert np.bincount(fastseg.cluster(points[:-1] + 1e9, 4).labels).tolist() == [20_000] * 4
 
 
+@pytest.mark.parametrize("dims", [1, 3, 6])
+def test_very_large_sets_end_on_their_class_means(dims):
+    rng = np.random.default_rng(dims)
+    points, weights = rng.normal(size=(100_777, dims)), rng.uniform(0.5, 2, 100_777)
+    found = fastseg.cluster(points, 4, weights=weights)
+    means = [np.average(points[m], 0, weights[m]) for m in found.labels == np.arange(4)[:, None]]
+    assert_allclose(found.centers, means, atol=3e-3)
+    assert found.history[-1] == pytest.approx(found.sse, rel=1e-9)
+
+
+@pytest.mark.parametrize(("classes", "dims"), [(400, 2), (60, 128)])
+def test_many_classes_and_dimensions_are_all_found(classes, dims):
+    lattice = np.argwhere(np.ones((20, 20))) * 30.0
+    points = blobs(classes, 12, dims)
+    if dims == 2:
+        points = lattice.repeat(12, 0) + np.random.default_rng(0).normal(0, 2, points.shape)
+    assert np.bincount(fastseg.cluster(points, classes).labels).tolist() == [12] * classes
+
+
 def test_fresh_processes_agree_and_leave_numpys_generator_alone():
     code = """
         import sys, numpy as np, fastseg

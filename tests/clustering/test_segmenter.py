@@ -1,5 +1,6 @@
 import dataclasses
 
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -109,6 +110,39 @@ def test_the_count_is_right_on_random_levels():
         for n, *_, s in levels.suite(seed=77, repeats=1)
     ]
     assert np.mean(right) >= 0.95
+
+
+@pytest.mark.parametrize("trial", [*levels.LIGHTS, "close levels"])
+def test_the_count_holds_under_shading_and_for_close_levels(trial):
+    light, gap = levels.LIGHTS.get(trial, lambda a, y, x: a), 30 if trial in levels.LIGHTS else 15
+    right = [
+        fastseg.fit_segmenter(levels.shaded(s.image, light), method="kmeans").n_classes == n
+        for n, *_, s in levels.suite(seed=78, repeats=1, min_gap=gap)
+    ]
+    assert np.mean(right) >= 0.93
+
+
+def test_nothing_hides_between_the_sample_sites():
+    spot, stripes = np.full((2, 1000, 1000), 200, np.uint8)
+    stripes[np.arange(1000) % 10 < 5] = 20
+    assert fastseg.fit_segmenter(stripes).n_classes == 2
+    for corner in range(100, 900, 133):
+        (image := spot.copy())[corner : corner + 7, corner : corner + 7] = 20
+        assert fastseg.fit_segmenter(image).n_classes == 2
+
+
+@pytest.mark.parametrize("shape", [(1, 30_000), (30_000, 2), (150, 200)])
+def test_any_shape_mask_or_chunking_gives_the_same_count(shape):
+    thirds = np.arange(shape[0] * shape[1]).reshape(shape) * 3 // (shape[0] * shape[1])
+    image = (40 + 60 * thirds + noise(*shape, high=5)).astype(np.uint8)
+    for mask, classes in ((None, 3), (thirds != 1, 2)):
+        eager = fastseg.fit_segmenter(image, mask=mask)
+        lazy_mask = None if mask is None else da.from_array(mask, 7000)
+        lazy = fastseg.fit_segmenter(
+            da.from_array(image, (shape[0] // 2 + 1, 9000)), mask=lazy_mask
+        )
+        assert eager.n_classes == classes
+        assert eager.scores == lazy.scores
 
 
 def test_the_papers_entropy_follows_its_equations():

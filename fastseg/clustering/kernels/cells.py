@@ -1,128 +1,93 @@
 """Summaries of a point set: small cells, each standing in for its points at their mean.
 
-Here a point is a row: its coordinates, then its weight.
+Here a point is a row of coordinates, padded with zeros to a multiple of AXES.
 """
 
 from typing import Any
 
 import numpy as np
 
-from fastseg.clustering.kernels.kmeans import POINTS
-from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
-from fastseg.jit.tracing import Memory, Span, Variable, index, lanes_of, sweep, traced, when
-from fastseg.jit.vectors import Vec, interleave, minimum, total, where
+from fastseg.jit.compiler import FLOAT, INT, kernel, writes
+from fastseg.jit.tracing import Memory, Variable, count, sweep, traced
+from fastseg.jit.vectors import Vec, constant, maximum
 
-GRID_AXES = 4
-
-
-@helper
-def _describe(rows: Any, start: int, stop: int, cell: np.ndarray, spread: np.ndarray) -> None:
-    """Fill in a cell's mean and weight, and its squared error along each axis."""
-    dims = len(spread)
-    for axis in range(dims):
-        # Measured from the first point, equal points have exactly no spread.
-        origin, weight, first, second = rows[start, axis], 0.0, 0.0, 0.0
-        for i in range(start, stop):
-            row = np.uint64(i)
-            offset = rows[row, axis] - origin
-            weight += rows[row, dims]
-            first += rows[row, dims] * offset
-            second += rows[row, dims] * offset * offset
-        cell[axis], cell[dims] = origin + first / weight, weight
-        spread[axis] = max(second - first * first / weight, 1e-15 * second)
+AXES = 4  # in one vector
 
 
-@helper
-def _partition(rows: np.ndarray, start: int, stop: int, axis: int, cut: float) -> int:
-    middle = np.uint64(start)
-    for i in range(start, stop):
-        row = np.uint64(i)
-        below = rows[row, axis] <= cut
-        for column in range(rows.shape[1]):  # swapping regardless avoids an unpredictable branch
-            rows[row, column], rows[middle, column] = rows[middle, column], rows[row, column]
-        middle += np.uint64(below)
-    return np.int64(middle)
+@traced(FLOAT)
+def _describe(
+    rows: Memory, weights: Memory, start: Vec, stop: Vec, mean: Memory, spread: Memory
+) -> Vec:
+    """Fill in a cell's mean and its squared error along each axis, and return its weight."""
+    weight = Variable(constant(0, np.float64))
+    for axes in sweep(0, rows.shape[1], AXES):
+        first, second = (Variable(constant([0] * AXES, np.float64)) for _ in range(2))
+        origin, weight.value = rows[start, axes], 0  # so equal points have exactly no spread
+        for i in count(start, stop):
+            offset = rows[i, axes] - origin
+            weight.value += weights[i]
+            first.value += weights[i] * offset
+            second.value += weights[i] * offset * offset
+        shift = first.value / weight.value
+        mean[axes] = origin + shift
+        spread[axes] = maximum(second.value - first.value * shift, 1e-15 * second.value)
+    return weight.value
 
 
-@kernel(
-    writes("float64", 2), writes("int64", 2), writes("float64", 2), writes("float64", 2), INT, INT
-)
-def split_cells(rows: Any, ranges: Any, cells: Any, spreads: Any, count: int, wanted: int) -> int:
+@traced(INT)
+def _partition(rows: Memory, weights: Memory, start: Vec, stop: Vec, axis: Vec, cut: Vec) -> Vec:
+    middle = Variable(start)
+    for i in count(start, stop):
+        below, j = rows[i, axis] <= cut, middle.value
+        for axes in sweep(0, rows.shape[1], AXES):
+            # Swapping regardless avoids an unpredictable branch.
+            rows[i, axes], rows[j, axes] = rows[j, axes], rows[i, axes]
+        weights[i], weights[j] = weights[j], weights[i]
+        middle.value += below.to(np.int64)
+    return middle.value
+
+
+_ROWS = writes("float64", 2), writes("float64")
+
+
+@kernel(*_ROWS, writes("int64", 2), *_ROWS, writes("float64", 2), INT, INT)
+def split_cells(
+    rows: Any,
+    weights: Any,
+    ranges: Any,
+    means: Any,
+    masses: Any,
+    spreads: Any,
+    made: int,
+    wanted: int,
+) -> int:
     """Halve the cells of largest squared error, until there are `wanted` or all are single points.
 
-    Continue from `count` cells, and return the new count. Each cell's rows are kept together.
+    Continue from the cells `made`, and return the new count. Each cell's rows are kept together.
     """
-    if count == 0:
-        ranges[0, 0], ranges[0, 1], count = 0, len(rows), 1
-        _describe(rows, ranges[0, 0], ranges[0, 1], cells[0], spreads[0])
+    if made == 0:
+        ranges[0, 0], ranges[0, 1], made = 0, len(rows), 1
+        masses[0] = _describe(rows, weights, 0, len(rows), means[0], spreads[0])
     bar = np.inf
-    while count < wanted and bar > 0:
+    while made < wanted and bar > 0:
         highest, cell = 0.0, 0
-        while cell < count < wanted:
+        while cell < made < wanted:
             axis = 0
             for other in range(spreads.shape[1]):
                 axis = other if spreads[cell, other] > spreads[cell, axis] else axis
             if spreads[cell, axis] <= bar:
                 highest, cell = max(highest, spreads[cell, axis]), cell + 1
                 continue
-            start, stop = ranges[cell, 0], ranges[cell, 1]
-            middle = _partition(rows, start, stop, axis, cells[cell, axis])
+            start, stop, cut = ranges[cell, 0], ranges[cell, 1], means[cell, axis]
+            middle = _partition(rows, weights, start, stop, axis, cut)
             if middle == stop:  # the mean rounded up to the largest value
-                middle = _partition(
-                    rows, start, stop, axis, np.nextafter(cells[cell, axis], -np.inf)
-                )
+                middle = _partition(rows, weights, start, stop, axis, np.nextafter(cut, -np.inf))
             if not start < middle < stop:
                 spreads[cell, axis] = 0
                 continue
-            ranges[cell, 1], ranges[count, 0], ranges[count, 1] = middle, middle, stop
-            _describe(rows, start, middle, cells[cell], spreads[cell])
-            _describe(rows, middle, stop, cells[count], spreads[count])
-            count += 1
+            ranges[cell, 1], ranges[made, 0], ranges[made, 1] = middle, middle, stop
+            masses[cell] = _describe(rows, weights, start, middle, means[cell], spreads[cell])
+            masses[made] = _describe(rows, weights, middle, stop, means[made], spreads[made])
+            made += 1
         bar = highest * 0.75
-    return count
-
-
-@traced(INT)
-def _merge_on_grid(
-    points: Memory,
-    weights: Memory,
-    low: Memory,
-    steps: Memory,
-    side: Vec,
-    slots: Memory,
-    sums: Memory,
-) -> Vec:
-    dims, lanes, used = points.shape[0], lanes_of(np.float64), Variable(index(0))
-    # The last axis stands in for any that the points lack, so that the loops have fixed lengths.
-    axes = [minimum(index(axis), dims - 1) for axis in range(GRID_AXES)]
-    grid = [
-        (points[a], low[a], where(a == k, steps[a], 0).to(np.int32)) for k, a in enumerate(axes)
-    ]
-    for x in sweep(0, weights.shape[0], lanes):
-        boxes = total(
-            ((row[x] - start) * (1 / side)).to(np.int32) * step for row, start, step in grid
-        )
-        weight = weights[x]
-        moments = interleave([row[x] * weight for row, *_ in grid])
-        for lane in range(lanes):
-            box = boxes.lane(lane)
-            with when(slots[box] == 0):
-                used.value += 1
-                slots[box] = used.value.to(np.int32)
-            box_sums = sums[slots[box] - 1]
-            box_sums[Span(index(0), GRID_AXES)] += moments.pick(
-                range(lane * GRID_AXES, (lane + 1) * GRID_AXES)
-            )
-            box_sums[GRID_AXES] += weight.lane(lane)
-    return used.value
-
-
-@kernel(*POINTS, reads("float64"), reads("float64"), FLOAT, writes("float64", 2))
-def merge_on_grid(points: Any, weights: Any, low: Any, steps: Any, side: float, sums: Any) -> int:
-    """Sum the padded (N, M) points that share a box of a grid, and return how many boxes are used.
-
-    Zeroed `sums` has a row for each box: GRID_AXES weighted coordinates, then the weight.
-    """
-    return _merge_on_grid(
-        points, weights, low, steps, side, np.zeros(int(steps[-1]), np.int32), sums
-    )
+    return made

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from fastseg.core.kernels.random import below, normal, uniform, weighted
-from fastseg.jit.compiler import BOOL, FLOAT, helper, kernel, reads, writes
+from fastseg.jit.compiler import BOOL, FLOAT, INT, helper, kernel, reads, writes
 from fastseg.jit.tracing import (
     Memory,
     Span,
     Variable,
     count,
+    index,
     lanes_of,
     sweep,
     traced,
@@ -27,7 +28,8 @@ from fastseg.jit.vectors import Vec, constant, maximum, minimum, multiply_add, w
 
 BLOCK = 4 * lanes_of(np.float64)
 FRESH, MOVE, JITTER, KEEP = range(4)  # how a child comes from its parent
-NEAREST, SECOND = range(2)  # the rows of `gaps`: squared distances to the two closest centres
+NEAREST, SECOND = range(2)  # the rows of `labels`, and of `gaps`, their squared distances
+FEW_CLASSES = 12  # with more, a fresh start seldom beats a parent
 POINTS = reads("float64", 2), reads("float64")
 
 
@@ -43,6 +45,20 @@ def _squared_distance(points: Memory, x: Span, centre: Memory) -> Vec:
     return distance.value
 
 
+def two_nearest(points: Memory, x: Span, centres: Memory) -> tuple[Vec, Vec, Vec, Vec]:
+    """A block's nearest and second centres, then its squared distances to them."""
+    nearest, second = Variable(_block(np.inf)), Variable(_block(np.inf))
+    label, rival = (Variable(constant([0] * BLOCK, np.int16)) for _ in range(2))
+    for k in count(0, centres.shape[0]):
+        distance = _squared_distance(points, x, centres[k])
+        closer, this = distance < nearest.value, k.to(np.int16)
+        rival.value = where(closer, label.value, where(distance < second.value, this, rival.value))
+        label.value = where(closer, this, label.value)
+        second.value = minimum(second.value, maximum(distance, nearest.value))
+        nearest.value = minimum(distance, nearest.value)
+    return label.value, rival.value, nearest.value, second.value
+
+
 def _transfer(points: Memory, weights: Memory, sums: Memory, i: Vec, old: Vec, new: Vec) -> None:
     dims = points.shape[0]
     with when(weights[i] > 0):
@@ -52,9 +68,6 @@ def _transfer(points: Memory, weights: Memory, sums: Memory, i: Vec, old: Vec, n
                 sums[label, axis] += weight * points[axis, i]
             sums[label, dims] += weight
             sums[label, dims + 1] += sign
-
-
-_move_point = traced()(_transfer)
 
 
 def _enrol(points: Memory, weights: Memory, sums: Memory, x: Span, label: Vec) -> None:
@@ -81,22 +94,16 @@ def _assign(
     """
     error = Variable(_block(0))
     for x in sweep(0, weights.shape[0], BLOCK):
-        nearest, second = Variable(_block(np.inf)), Variable(_block(np.inf))
-        label = Variable(constant([0] * BLOCK, np.int16))
-        for k in count(0, centres.shape[0]):
-            distance = _squared_distance(points, x, centres[k])
-            label.value = where(distance < nearest.value, k.to(np.int16), label.value)
-            second.value = minimum(second.value, maximum(distance, nearest.value))
-            nearest.value = minimum(distance, nearest.value)
-        gaps[NEAREST, x], gaps[SECOND, x] = nearest.value, second.value
-        error.value = multiply_add(nearest.value, weights[x], error.value)
-        old = labels[x]
-        labels[x] = label.value
+        label, rival, nearest, second = two_nearest(points, x, centres)
+        gaps[NEAREST, x], gaps[SECOND, x] = nearest, second
+        error.value = multiply_add(nearest, weights[x], error.value)
+        old = labels[NEAREST, x]
+        labels[NEAREST, x], labels[SECOND, x] = label, rival
         with when(old.lane(0) < 0):
-            _enrol(points, weights, sums, x, label.value)
-        for lane in true_lanes((old != label.value) & (old >= 0)):
+            _enrol(points, weights, sums, x, label)
+        for lane in true_lanes((old != label) & (old >= 0)):
             i = x.start + lane
-            _transfer(points, weights, sums, i, old.lane(lane), labels[i])
+            _transfer(points, weights, sums, i, old.lane(lane), labels[NEAREST, i])
     return error.value.fold()
 
 
@@ -145,30 +152,56 @@ def _seed(points: Any, weights: Any, centres: Any, state: Any, trials: int) -> N
         _accumulate(shares[0], wheel)
 
 
+@traced(INT)
+def _hartigan(points: Memory, weights: Memory, labels: Memory, gaps: Memory, sums: Memory) -> Vec:
+    """Move points to their second class wherever that lowers the error, and count them.
+
+    Unlike Lloyd's rule, this counts a point's pull on both centres.
+    """
+    dims, lightest, moved = (
+        points.shape[0],
+        Variable(constant(np.inf, np.float64)),
+        Variable(index(0)),
+    )
+    for k in count(0, sums.shape[0]):
+        lightest.value = minimum(lightest.value, sums[k, dims])
+    for x in sweep(0, weights.shape[0], BLOCK):
+        low, pull = lightest.value, weights[x]
+        doubtful = gaps[SECOND, x] * (low - pull) < gaps[NEAREST, x] * (low + pull)
+        for lane in true_lanes(doubtful & (pull > 0)):
+            i = x.start + lane
+            own, other, weight = labels[NEAREST, i], labels[SECOND, i], weights[i]
+            held, joined = sums[own, dims], sums[other, dims]
+            saved, added = held * (joined + weight), joined * (held - weight)
+            hopeful = gaps[SECOND, i] * added < gaps[NEAREST, i] * saved
+            with when(hopeful & (sums[own, dims + 1] > 1) & (added > 0)):
+                # Earlier moves have shifted the means since the gaps were measured.
+                here, there = (_gap_to_mean(points, i, sums[k]) for k in (own, other))
+                with when(there * added < here * saved):
+                    _transfer(points, weights, sums, i, own, other)
+                    labels[NEAREST, i] = other
+                    moved.value += 1
+    return moved.value
+
+
+def _gap_to_mean(points: Memory, i: Vec, sums: Memory) -> Vec:
+    distance, scale = Variable(constant(0, np.float64)), 1 / sums[points.shape[0]]
+    for axis in count(0, points.shape[0]):
+        gap = points[axis, i] - sums[axis] * scale
+        distance.value = multiply_add(gap, gap, distance.value)
+    return distance.value
+
+
 @helper
-def _hartigan(points: Any, weights: Any, labels: Any, gaps: Any, sums: Any) -> bool:
-    """Move single points wherever that lowers the error, counting the pull on both centres."""
-    dims, lightest, moved = len(points), np.inf, False
-    for k in range(len(sums)):
-        lightest = min(lightest, sums[k, dims])
-    for i in range(len(weights)):
-        own, weight = np.int64(labels[i]), weights[i]
-        held = sums[own, dims]
-        saved = gaps[NEAREST, i] * held * (lightest + weight)
-        if gaps[SECOND, i] * lightest * (held - weight) >= saved or sums[own, dims + 1] < 2:
-            continue
-        least, choice = np.inf, own
-        for k in range(len(sums)):
-            cost = 0.0
-            for axis in range(dims):
-                cost += (points[axis, i] - sums[k, axis] / sums[k, dims]) ** 2
-            cost *= sums[k, dims] / (sums[k, dims] + (-weight if k == own else weight))
-            if 0 <= cost < least:
-                least, choice = cost, k
-        if choice != own:
-            _move_point(points, weights, sums, i, own, choice)
-            labels[i], moved = choice, True
-    return moved
+def _promised_gain(centres: np.ndarray, sums: np.ndarray) -> float:
+    """How much the error falls once centres move to their means. Infinite if a class is empty."""
+    dims, gain = centres.shape[1], 0.0
+    for k in range(len(centres)):
+        if sums[k, dims + 1] == 0:
+            return np.inf
+        for axis in range(dims):
+            gain += sums[k, dims] * (centres[k, axis] - sums[k, axis] / sums[k, dims]) ** 2
+    return gain
 
 
 @helper
@@ -196,38 +229,46 @@ def _descend(
     (points, weights), (labels, gaps, sums) = problem, work
     for step in range(len(log)):
         log[step] = _assign(points, weights, centres, labels, gaps, sums)
-        filled = True
-        for k in range(len(sums)):
-            filled &= sums[k, len(points) + 1] > 0
-        settled = filled and step > 0 and log[step - 1] - log[step] <= tolerance * log[step]
-        stuck = step > 1 and log[step - 2] - log[step] <= tolerance * log[step]
-        if step == len(log) - 1 or (
-            settled and (stuck or not (single and _hartigan(points, weights, labels, gaps, sums)))
-        ):
-            return step + 1
+        enough = tolerance * log[step]
+        if step == len(log) - 1:
+            break
+        gain = _promised_gain(centres, sums)
+        if gain < np.inf and step > 1 and log[step - 2] - log[step] <= enough:
+            break  # rounding alone can keep points moving
+        moved = single and len(centres) > 1 and _hartigan(points, weights, labels, gaps, sums) > 0
+        if step > 0 and gain <= enough and not moved:
+            break
         _update(points, weights, centres, gaps, sums)
-    return 0
+    return step + 1
 
 
 @helper
-def _move_centre(problem: Any, centres: Any, work: Any, state: Any) -> None:
-    """Take a centre that is cheap to lose into a class with a large error, both chosen noisily."""
+def _move_centres(problem: Any, centres: Any, work: Any, state: Any) -> None:
+    """Take centres that are cheap to lose into classes with large errors, both chosen noisily."""
     (points, weights), (labels, gaps, sums) = problem, work
     _assign(points, weights, centres, labels, gaps, sums)
     stakes, wheel = np.zeros((2, len(centres))), np.empty(len(weights))
     for i in range(len(weights)):
-        stakes[0, labels[i]] += weights[i] * (gaps[SECOND, i] - gaps[NEAREST, i])
-        stakes[1, labels[i]] += weights[i] * gaps[NEAREST, i]
-    noise, spare, crowded = 0.05 * 30 ** uniform(state), 0, 0
+        own = labels[NEAREST, i]
+        stakes[0, own] += weights[i] * (gaps[SECOND, i] - gaps[NEAREST, i])
+        stakes[1, own] += weights[i] * gaps[NEAREST, i]
+    moves = int(max(len(centres) / 12, 1) ** uniform(state))
+    noise = 0.05 * 30 ** (uniform(state) / moves)
     for k in range(len(centres)):
         stakes[0, k] *= math.exp(noise * normal(state))
         stakes[1, k] *= math.exp(noise * normal(state))
-        spare = k if stakes[0, k] < stakes[0, spare] else spare
-        crowded = k if stakes[1, k] > stakes[1, crowded] else crowded
-    for i in range(len(weights)):
-        wheel[i] = weights[i] * gaps[NEAREST, i] * (labels[i] == crowded)
-    _accumulate(wheel, wheel)
-    _place(centres, spare, points, weighted(state, wheel))
+    for _ in range(moves):
+        spare, crowded = 0, 0
+        for k in range(len(centres)):
+            spare = k if stakes[0, k] < stakes[0, spare] else spare
+            crowded = k if stakes[1, k] > stakes[1, crowded] else crowded
+        for i in range(len(weights)):
+            wheel[i] = weights[i] * gaps[NEAREST, i] * (labels[NEAREST, i] == crowded)
+            if labels[NEAREST, i] == spare:
+                stakes[0, labels[SECOND, i]] = np.inf  # it is cheap only while its neighbours stay
+        _accumulate(wheel, wheel)
+        _place(centres, spare, points, weighted(state, wheel))
+        stakes[0, spare], stakes[0, crowded], stakes[1, crowded] = np.inf, np.inf, 0
 
 
 @helper
@@ -254,12 +295,12 @@ def _jitter(centres: np.ndarray, spread: float, state: np.ndarray) -> None:
 def workspace(points: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Labels, gaps and sums, with no point assigned yet."""
     dims, size = points.shape
-    labels = np.empty(size, np.int16)
-    labels[:] = -1
+    labels = np.empty((2, size), np.int16)
+    labels[NEAREST, :] = -1
     return labels, np.empty((2, size)), np.zeros((classes, dims + 2))
 
 
-_WORK = writes("int16"), writes("float64", 2), writes("float64", 2)
+_WORK = writes("int16", 2), writes("float64", 2), writes("float64", 2)
 
 
 @kernel(*POINTS, writes("float64", 2), *_WORK, FLOAT, BOOL, writes("float64"))
@@ -280,31 +321,51 @@ def descend(
 
 @kernel(
     *POINTS,
-    writes("float64", 3),
+    reads("float64", 3),
     reads("int64"),
     writes("uint64", 2),
+    writes("float64", 3),
     writes("float64"),
     FLOAT,
     FLOAT,
+    INT,
+    INT,
 )
 def breed(
     points: Any,
     weights: Any,
-    children: Any,
+    parents: Any,
     changes: Any,
     states: Any,
+    children: Any,
     errors: Any,
     spread: float,
     tolerance: float,
-) -> None:
-    """Change each of the (P, K, N) `children`, let it settle, and record its squared error."""
-    problem, classes, log = (points, weights), children.shape[1], np.empty(300)
-    for child in range(len(children)):
+    first: int,
+    stop: int,
+) -> int:
+    """Make a range of the (P, K, N) `children`, each with its squared error once it has settled.
+
+    `parents` come best first. Return the work done, in passes over the points.
+    """
+    problem, classes, log, passes = (points, weights), children.shape[1], np.empty(300), 0
+    for child in range(first, stop):
         centres, state, work = children[child], states[child], workspace(points, classes)
+        # Rank selection, which strongly favours the leaders.
+        rank = child if changes[child] == KEEP else int(uniform(state) ** 3 * len(parents))
         if changes[child] == FRESH:
-            _seed(points, weights, centres, state, 1 + below(state, 2 + int(math.log(classes))))
-        elif changes[child] == MOVE:
-            _move_centre(problem, centres, work, state)
+            most = 2 + int(math.log(classes))
+            trials = most - below(state, most if classes <= FEW_CLASSES else 1)
+            _seed(points, weights, centres, state, trials)
+            passes += trials + 1
+        else:
+            for k in range(classes):
+                for axis in range(len(points)):
+                    centres[k, axis] = parents[rank, k, axis]
+        if changes[child] == MOVE:
+            _move_centres(problem, centres, work, state)
         elif changes[child] == JITTER:
             _jitter(centres, spread, state)
-        errors[child] = log[_descend(problem, centres, work, tolerance, np.bool_(True), log) - 1]
+        steps = _descend(problem, centres, work, tolerance, np.bool_(True), log)
+        errors[child], passes = log[steps - 1], passes + steps + 1
+    return passes

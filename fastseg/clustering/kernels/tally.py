@@ -26,3 +26,11 @@ def count_sorted_keys(keys: np.ndarray, counts: np.ndarray) -> int:
         place, run, last = place + np.uint64(new), (run & new - 1) + 1, key
         keys[place], counts[place] = key, run
     return np.int64(place) + 1
+
+
+@kernel(reads("uint32"), writes("uint8", 2))
+def split_bytes(keys: np.ndarray, rows: np.ndarray) -> None:
+    for byte in range(len(rows)):
+        row, shift = rows[byte], np.uint32(8 * byte)
+        for i in range(len(keys)):
+            row[np.uint64(i)] = keys[np.uint64(i)] >> shift
