@@ -1,0 +1,1 @@
+"""Inspecting what never repeats exactly: cloth, wood, castings."""

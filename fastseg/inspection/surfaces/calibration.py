@@ -1,0 +1,129 @@
+"""Setting each cue's scale from goods that are judged by a model of the others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastseg.inspection.surfaces.framing import Cutout
+from fastseg.inspection.surfaces.kernels.heat import CUES, TEMPLATE
+from fastseg.inspection.surfaces.level import RINGS, SIDES, Cues, Level, cues_of, heat_of, sides
+
+# For each cue: log odds; steps of a feature; spreads; and depth, as a share of the level.
+_LEAST_LIMITS = np.array([6.0, 8.0, 3.0, 0.03])
+_WEIGHTS = np.array([1.0, 0.5, 0.5, 0.5])  # the filters raise the fewest false alarms
+_POWER = 8  # of a mean that follows the peaks
+_HIGHEST_SHARE = 0.15  # of the goods: their scores show how long a cue's tail is
+_MOST_MEASURED = 40
+_MUTE = 1e9
+
+LeftOut = Callable[[int], tuple[Cutout, list[Level]]]  # a good, and the levels that never saw it
+
+
+class Scales(NamedTuple):
+    allowances: np.ndarray
+    baselines: np.ndarray
+    limits: np.ndarray
+
+
+NO_SCALES = Scales(np.ones((CUES, SIDES, SIDES)), np.zeros(CUES), np.ones(CUES))
+
+
+class _Survey(NamedTuple):
+    """One good's cues on one level, by ring of the border."""
+
+    medians: np.ndarray
+    powers: np.ndarray
+    counts: np.ndarray
+    peaks: np.ndarray
+
+
+def calibrate(
+    left_out: LeftOut, count: int, workers: int | None
+) -> tuple[list[Scales], np.ndarray]:
+    """Each level's scales, and each good's score under them."""
+
+    def each(numbers: Sequence[int]) -> Iterator[tuple[int, list[Level], list[Cues]]]:
+        for number in numbers:
+            cutout, levels = left_out(number)
+            yield number, levels, cues_of(levels, cutout, workers)
+
+    measured = np.unique(np.linspace(0, count - 1, _MOST_MEASURED).round().astype(int)).tolist()
+    surveys = [[_survey(own) for own in cues] for _, _, cues in each(measured)]
+    fitted = [_scales(level) for level in zip(*surveys, strict=True)]
+    scales = [whole for whole, _ in fitted]
+
+    def score(number: int, levels: list[Level], cues: list[Cues], factors: np.ndarray) -> float:
+        own = [
+            replace(
+                level,
+                allowances=others[measured.index(number)]
+                if number in measured
+                else whole.allowances,
+                baselines=whole.baselines,
+                limits=np.minimum(whole.limits * factors, _MUTE),
+            )
+            for level, (whole, others) in zip(levels, fitted, strict=True)
+        ]
+        return float(heat_of(own, cues, workers).max())
+
+    alone = np.where(np.eye(CUES), 1, _MUTE)
+    by_cue = np.sort(
+        [[score(*good, factors) for factors in alone] for good in each(measured)], axis=0
+    )
+    highest = by_cue[-round(max(_HIGHEST_SHARE * len(measured), 1)) :].mean(axis=0)
+    factors = np.maximum(highest, 1) / _WEIGHTS
+    scores = np.array([score(*good, factors) for good in each(range(count))])
+    return [each._replace(limits=each.limits * factors) for each in scales], scores
+
+
+def _survey(cues: Cues) -> _Survey:
+    rows, columns = cues.grid
+    inside = np.broadcast_to(cues.weights[:, :columns], cues.grid)
+    values = np.maximum(cues.pooled(0, rows)[..., :columns], 0) * inside
+    step = max(1, round((np.count_nonzero(inside) / 2000) ** 0.5))
+    sample = values[:, ::step, ::step][:, inside[::step, ::step] > 0]
+    medians = np.median(sample, axis=1) if sample.size else np.zeros(CUES)
+    powers = values
+    for _ in range(_POWER.bit_length() - 1):
+        powers = powers * powers
+    return _Survey(
+        medians,
+        _by_ring(powers, np.add),
+        _by_ring(inside[None], np.add),
+        _by_ring(values, np.maximum),
+    )
+
+
+def _by_ring(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
+    (rows, tops), (columns, lefts) = (
+        np.unique(sides(n), return_index=True) for n in values.shape[1:]
+    )
+    out = np.zeros((len(values), SIDES, SIDES))
+    out[:, rows[:, None], columns] = combine.reduceat(combine.reduceat(values, lefts, 2), tops, 1)
+    return out
+
+
+def _scales(surveys: Sequence[_Survey]) -> tuple[Scales, list[np.ndarray]]:
+    """A level's scales, and the allowances without each good."""
+    medians, powers, counts, peaks = (np.array(field) for field in zip(*surveys, strict=True))
+    total, cells = powers.sum(axis=0), counts.sum(axis=0)
+    others = [
+        _allowances(total - own, cells - count) for own, count in zip(powers, counts, strict=True)
+    ]
+    baselines = np.median(medians, axis=0)
+    usual = np.median((peaks / others).max(axis=(2, 3)), axis=0)
+    return Scales(
+        _allowances(total, cells), baselines, np.maximum(usual - baselines, _LEAST_LIMITS)
+    ), others
+
+
+def _allowances(powers: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How much higher each cue runs at the border, where a cell has fewer neighbours to go by."""
+    means = (np.maximum(powers, 0) / np.maximum(counts, 1)) ** (1 / _POWER)
+    means = np.maximum(means, np.maximum(means[:, RINGS, None], means[:, :, RINGS, None]))
+    middle = means[:, RINGS, RINGS, None, None]
+    allowances = np.where(middle > 0, means / np.maximum(middle, 1e-9), 1).clip(1, 10)
+    allowances[TEMPLATE] = 1
+    return allowances

@@ -1,0 +1,274 @@
+"""Judging a surface: each patch against what good patches look like."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastseg.core.arguments import real_array, real_number
+from fastseg.core.frames import check_channels, check_image, is_lazy
+from fastseg.inspection.inspector import Inspector, View
+from fastseg.inspection.reasons import Cause, Reason
+from fastseg.inspection.report import Report, unjudged, verdict
+from fastseg.inspection.surfaces import chunks
+from fastseg.inspection.surfaces.accepting import accepting
+from fastseg.inspection.surfaces.defects import defects_in, heat_map_of
+from fastseg.inspection.surfaces.framing import Cutout, Framing, cut_out
+from fastseg.inspection.surfaces.kernels.cells import CELL
+from fastseg.inspection.surfaces.level import Level, cues_of, heat_of
+from fastseg.inspection.webs import Web, joined, on_web
+from fastseg.locating.pose import Pose
+
+MAX_LEVELS = 7
+_SLACK = 1.1  # by which `accept` clears a limit on the whole frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurfaceInspector(Inspector, kind="surface-inspector"):
+    """Finds what is unlike the goods, at every scale. See `fit_surface_inspector` and `Inspector`.
+
+    Attributes
+    ----------
+    good : (H, W, channels) uint8 ndarray
+        A good image.
+    mask : (H, W) bool ndarray
+        Where it is judged.
+    levels : tuple
+        What was learnt at full size, and at each halving.
+    brightness : (float, float)
+        The least and the most mean level of a frame that can be judged.
+    least_detail : float
+        The mean step between pixels of a small, levelled copy, below which a frame is blank.
+
+    Examples
+    --------
+    >>> import fastseg
+    >>> good = np.random.default_rng(0).integers(110, 140, (96, 96), np.uint8)
+    >>> fastseg.fit_surface_inspector(good).inspect(np.full((96, 96), 125, np.uint8)).reasons
+    ('the frame is blank, or far out of focus',)
+    """
+
+    good: np.ndarray
+    mask: np.ndarray
+    levels: tuple[Level, ...]
+    brightness: tuple[float, float]
+    least_detail: float
+    _framing: ClassVar[Framing]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        good = real_array("good", self.good, np.uint8, (None, None, None), 0, 255)
+        mask = real_array("mask", self.mask, bool, good.shape[:2], 0, 1)
+        if good.shape[2] not in (1, 3) or not mask.any():
+            raise ValueError("good must have 1 or 3 channels, and the mask must leave some of it")
+        if not isinstance(self.levels, list | tuple) or {*map(type, self.levels)} != {Level}:
+            raise TypeError("levels must be a list of surface levels")
+        if len(self.levels) > MAX_LEVELS:
+            raise ValueError(f"there must be at most {MAX_LEVELS} levels")
+        self._set(
+            good=good,
+            mask=mask,
+            levels=tuple(self.levels),
+            brightness=tuple(
+                real_array("brightness", self.brightness, float, (2,), 0, 255).tolist()
+            ),
+            least_detail=real_number("least_detail", self.least_detail, 0),
+            _framing=Framing(good, mask, self.locator is not None),
+        )
+
+    @property
+    def channels(self) -> int:
+        return self.good.shape[2]
+
+    @property
+    def good_image(self) -> np.ndarray:
+        return self.good
+
+    @property
+    def region(self) -> np.ndarray:
+        return self.mask
+
+    def heat_map(self, image: ArrayLike, *, workers: int | None = None) -> Any:
+        """How unlike the goods each pixel is, without a verdict.
+
+        Parameters
+        ----------
+        image : array_like or Dask array
+            A frame of any size.
+        workers : int, optional
+            The most threads. Dask uses its own.
+
+        Returns
+        -------
+        (H, W) float32 ndarray or Dask array
+            1 at the limit. For a Dask array it is lazy, and equals that of the whole frame.
+
+        Examples
+        --------
+        >>> import fastseg
+        >>> good = np.random.default_rng(0).integers(110, 140, (96, 96), np.uint8)
+        >>> fastseg.fit_surface_inspector(good).heat_map(good).shape
+        (96, 96)
+        """
+        if not is_lazy(image):
+            return self.inspect(image, heat_map=True, workers=workers).heat_map
+        frame = self._lazy_frame(image)
+        if self._by_windows:
+            return chunks.lazy_pixels(self._lazy_cells(frame)[0], frame)
+        whole = frame.rechunk(-1).map_blocks(
+            functools.partial(self.heat_map, workers=1),
+            drop_axis=2,
+            meta=np.empty((0, 0), np.float32),
+        )
+        return whole.rechunk(frame.chunks[:2])
+
+    def inspect(
+        self, image: ArrayLike, *, heat_map: bool = False, workers: int | None = None
+    ) -> Report:
+        """Judge one frame as a whole. A Dask array is never held in memory at once.
+
+        Parameters
+        ----------
+        image, heat_map, workers
+            As for `Inspector.inspect`.
+
+        Returns
+        -------
+        Report
+            For a Dask array, its heat map is a Dask array too.
+        """
+        if not is_lazy(image):
+            return super().inspect(image, heat_map=heat_map, workers=workers)
+        frame = self._lazy_frame(image)
+        if self._by_windows:
+            heat, mean, detail = chunks.computed(*self._lazy_cells(frame))
+            report = self._in_millimetres(self._verdict(heat, mean, detail, None, frame.shape))
+        else:
+            report = super().inspect(frame, workers=workers)
+        return dataclasses.replace(report, heat_map=self.heat_map(frame) if heat_map else None)
+
+    @property
+    def _by_windows(self) -> bool:
+        """An object or a masked frame is as large as a good, so it is judged in one piece."""
+        return self.locator is None and self._framing.whole and not self._compares_places
+
+    @property
+    def _compares_places(self) -> bool:
+        return any(level.template for level in self.levels)
+
+    def _lazy_frame(self, image: Any) -> Any:
+        check_image(image)
+        check_channels(image, self.channels)
+        return image[..., None] if image.ndim == 2 else image[..., :3]
+
+    def _lazy_cells(self, frame: Any) -> tuple[Any, Any, Any]:
+        return chunks.lazy_cells(
+            frame, len(self.levels), functools.partial(_heat, self.levels, self.sensitivity, 1)
+        )
+
+    def _learnt(self) -> list[str]:
+        rows, columns = self.mask.shape
+        kind = (
+            "a located object"
+            if self.locator
+            else "an object in one pose"
+            if self._compares_places
+            else "a texture"
+        )
+        (darkest, brightest), coarsest = self.brightness, CELL << len(self.levels) - 1
+        return [
+            f"{kind}, {len(self.levels)} scales",
+            f"taught on {columns}×{rows} pixels, in cells of {CELL} to {coarsest}",
+            f"frames are levelled if their mean is from {darkest:.0f} to {brightest:.0f}",
+        ]
+
+    def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
+        cutout, shape = self._framing.cutout(view, pose, len(self.levels)), view.frame.shape
+        heat = _heat(self.levels, self.sensitivity, view.workers, cutout)
+        details = {
+            "judged": cutout.judged,
+            "heat_map": heat_map_of(heat, cutout, shape) if heat_map else None,
+        }
+        return self._verdict(heat, cutout.mean, cutout.detail(), cutout.matrix, shape, **details)
+
+    def _verdict(
+        self,
+        heat: np.ndarray,
+        mean: float,
+        detail: float,
+        matrix: np.ndarray | None,
+        shape: tuple[int, ...],
+        **details: Any,
+    ) -> Report:
+        if failure := self._failure(mean, detail):
+            return dataclasses.replace(unjudged(failure), heat_map=details.get("heat_map"))
+        return verdict(heat.max(), defects_in(heat, matrix, shape), **details)
+
+    def _failure(self, mean: float, detail: float) -> Reason | None:
+        darkest, brightest = self.brightness
+        if detail < self.least_detail:
+            return Reason(Cause.BLANK, "the frame is blank, or far out of focus")
+        if not darkest <= mean <= brightest:
+            way, limit = ("under", darkest) if mean < darkest else ("over", brightest)
+            return Reason(Cause.EXPOSURE, f"{way}exposed: mean level {mean:.0f}, limit {limit:.0f}")
+        return None
+
+    def _widened(self, view: View, pose: Pose | None) -> tuple[dict[str, Any], list[str]]:
+        cutout = self._framing.cutout(view, pose, len(self.levels))
+        if cutout.detail() < self.least_detail:
+            raise ValueError("the frame is blank, or far out of focus")
+        fields: dict[str, Any] = {}
+        notes, (darkest, brightest) = [], self.brightness
+        if not darkest <= cutout.mean <= brightest:
+            ends = (
+                min(darkest, cutout.mean / _SLACK),
+                max(brightest, min(cutout.mean * _SLACK, 255)),
+            )
+            fields["brightness"] = ends
+            notes.append("the mean level, to from {:.0f} to {:.0f}".format(*ends))
+        heat = _heat(self.levels, self.sensitivity, view.workers, cutout)
+        if defects := defects_in(heat, cutout.matrix, view.frame.shape):
+            fields["levels"] = accepting(self.levels, cutout, self.sensitivity, view.workers)
+            row, column = defects[0].centroid
+            others = f" and at {len(defects) - 1} more places" * (len(defects) > 1)
+            notes.append(f"patches like those at row {row:.0f}, column {column:.0f}{others}")
+        return fields, notes
+
+    def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:
+        return (
+            super()._sections(web, workers)
+            if self.locator
+            else joined(self._stretches(web, workers))
+        )
+
+    def _stretches(self, web: Web, workers: int | None) -> Iterator[Report]:
+        """Equal stretches of the web, each judged with enough rows round it to leave no seam."""
+        levels = [dataclasses.replace(level, template=None) for level in self.levels]
+        (halo, _), start, across = chunks.halo_of(len(levels)), 0, None
+        step = 2 * halo
+        while (
+            len(window := web.rows(top := max(start - halo, 0), start + step + halo)) > start - top
+        ):
+            columns, inside, filler = across = across or self._framing.across_web(window.shape[1])
+            cutout = cut_out(window[:, columns], len(levels), workers, inside, filler)
+            heat = _heat(levels, self.sensitivity, workers, cutout)[(start - top) // CELL :][
+                : step // CELL
+            ]
+            shape = min(step, top + len(window) - start), window.shape[1]
+            shift = np.array([[1, 0, 0], [0, 1, columns.start], [0, 0, 1]])
+            report = self._verdict(heat, cutout.mean, cutout.detail(), shift, shape)
+            yield on_web(report, start, (start, start + shape[0]))
+            start += step
+            web.forget(start - halo)
+
+
+def _heat(
+    levels: Sequence[Level], sensitivity: float, workers: int | None, cutout: Cutout
+) -> np.ndarray:
+    heat = heat_of(levels, cues_of(levels, cutout, workers), workers)
+    heat *= sensitivity
+    return heat

@@ -1,0 +1,52 @@
+"""Pixels inside a mask, and outside it. A mask's last row stands for any that it lacks."""
+
+from typing import Any
+
+import numpy as np
+
+from fastseg.jit.compiler import FLOAT, INT, kernel, reads, writes
+from fastseg.jit.tracing import Memory, Variable, count, lanes_of, sweep, traced
+from fastseg.jit.vectors import Vec, constant, minimum, where
+
+_LANES = lanes_of(np.int32)
+
+
+@traced(INT)
+def _sum_inside(planes: Memory, width: Vec, inside: Memory, top: Vec, bottom: Vec) -> Vec:
+    whole = Variable(constant(0, np.int64))
+    for channel in count(0, planes.shape[0]):
+        for y in count(top, bottom):
+            row, sums = (
+                inside[minimum(y, inside.shape[0] - 1)],
+                Variable(constant([0] * _LANES, np.int32)),
+            )
+            for x in sweep(0, width, _LANES):
+                sums.value += where(row[x] != 0, planes[channel, y, x], 0).to(np.int32)
+            whole.value += sums.value.to(np.int64).fold()
+    return whole.value
+
+
+@kernel(reads("uint8", 3), INT, reads("uint8", 2), INT, INT)
+def sum_inside(planes: Any, width: int, inside: Any, top: int, bottom: int) -> int:
+    """The mask is padded like the planes, with zeros."""
+    return _sum_inside(planes, width, inside, top, bottom)
+
+
+@traced()
+def _fill(
+    planes: Memory, width: Vec, inside: Memory, filler: Memory, gain: Vec, top: Vec, bottom: Vec
+) -> None:
+    for channel in count(0, planes.shape[0]):
+        for y in count(top, bottom):
+            row, other = (a[minimum(y, a.shape[0] - 1)] for a in (inside, filler[channel]))
+            for x in sweep(0, width + 8, _LANES):
+                level = minimum(other[x].to(np.float32) * gain.to(np.float32) + 0.5, 255)
+                kept = planes[channel, y, x]
+                planes[channel, y, x] = where(row[x] != 0, kept, level.to(np.int32).to(np.uint8))
+
+
+@kernel(writes("uint8", 3), INT, reads("uint8", 2), reads("uint8", 3), FLOAT, INT, INT)
+def fill_outside(
+    planes: Any, width: int, inside: Any, filler: Any, gain: float, top: int, bottom: int
+) -> None:
+    _fill(planes, width, inside, filler, gain, top, bottom)
