@@ -32,6 +32,7 @@ USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _FI
     7
 )
 _FEATURE_SHIFT = 7  # the label bits that a feature can make room for in int16; factors do the rest
+_HELD_TABLES = 4  # in registers: most grey models need no more
 # A centre's record. Each pair of constants is for pixels judged without DMGL, and with it.
 _RECORD = np.dtype(
     [
@@ -95,7 +96,7 @@ def _grey_tables(records: np.ndarray, unit: int) -> np.ndarray:
         closing = slopes[best] - slopes[:, None]
         crossings = np.where(closing > 0, (scores - scores[best, levels]) // closing.clip(1), 255)
         last = crossings.min(axis=0).clip(max=255)
-        if (last >= 255 - levels).all():  # no window's maximum passes 255
+        if len(tables) >= _HELD_TABLES and (last >= 255 - levels).all():  # no maximum passes 255
             return np.array(tables, np.uint8)
         best = (scores + slopes[:, None] * (last + 1)).argmin(axis=0)
         tables += [last, best + 1]
@@ -113,6 +114,7 @@ class Labeller:
         self._bits = settings[_LABEL_BITS].to(np.int32)
         self._detail_limit = settings[_DETAIL_LIMIT].to(dtype)
         self._reject = settings[_REJECT_DISTANCE]
+        self._held: list[list[Vec]] = []
 
     def keep(self, x: Span, own: list[Vec], mgl: list[Vec], dmgl: Vec) -> None:
         """Note the features at `x`. Detail that the window smoothed goes by its own level."""
@@ -125,6 +127,8 @@ class Labeller:
     def labels(self) -> Iterator[tuple[Span, Vec]]:
         """The nearest centre's class, along the row."""
         with when(self._step.complete):
+            if len(self._levels) == 1 and PERMUTES_BYTES and self._dmgl.dtype == np.uint8:
+                self._held = [self._table(number) for number in range(_HELD_TABLES)]
             for x in self._step.columns(lanes_of(np.uint8)):
                 self._step.prefetch(x, len(self._levels))
                 yield x, self._label([row[x] for row in self._levels], self._dmgl[x], self._gaps[x])
@@ -134,7 +138,7 @@ class Labeller:
         if gap.dtype.kind == "f":
             search = self._by_floats
         else:
-            search = self._by_tables if len(levels) == 1 and PERMUTES_BYTES else self._by_integers
+            search = self._by_tables if self._held else self._by_integers
         best = Variable(search([*levels, where(detail, 0, dmgl)], detail))
         with when(self._reject >= 0):
             least = Variable(constant(np.inf, np.float32).spread(gap.lanes))
@@ -146,17 +150,18 @@ class Labeller:
             best.value = where(least.value > allowed * allowed * len(levels), 0, best.value)
         return best.value
 
+    def _table(self, number: Any) -> list[Vec]:
+        start = 4 * _FIRST_RECORD + self._classes * _RECORD.itemsize
+        row = self._settings.flat(np.uint8, 256, start + 256 * number)
+        return [row[Span(index(k), 64)] for k in range(0, 256, 64)]
+
     def _by_tables(self, features: list[Vec], detail: Vec) -> Vec:
         level, dmgl = features
-        start = 4 * _FIRST_RECORD + self._classes * _RECORD.itemsize
-
-        def entry(table: Any) -> Vec:
-            row = self._settings.flat(np.uint8, 256, start + 256 * table)
-            return look_up([row[Span(index(k), 64)] for k in range(0, 256, 64)], level)
-
-        best = Variable(where(detail, entry(0), entry(1)))
-        for table in count(2, 2 * self._pieces, 2):
-            best.value = where(dmgl > entry(table), entry(table + 1), best.value)
+        plain, flat, limit, above = (look_up(table, level) for table in self._held)
+        best = Variable(where(dmgl > limit, above, where(detail, plain, flat)))
+        for number in count(_HELD_TABLES, 2 * self._pieces, 2):
+            limit, above = (look_up(self._table(number + k), level) for k in (0, 1))
+            best.value = where(dmgl > limit, above, best.value)
         return best.value
 
     def _records(self, *names: str) -> Iterator[tuple[Vec, list[Memory]]]:
