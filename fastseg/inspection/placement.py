@@ -1,5 +1,6 @@
 """The first step of teaching: finding the product in each good image."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -69,14 +70,23 @@ def _poses(
     margins: PoseLimits,
     workers: int | None,
 ) -> tuple[list[Pose | None], PoseLimits]:
-    limits, poses = margins, list[Pose | None]()
+    poses: list[Pose | None] = []
+    seen = []
     for number, frame in enumerate(goods):
         found = locator.locate(frame, workers=workers)
-        pose = next(iter(found), None) if number else Pose()
-        poses.append(pose)
+        poses.append(pose := next(iter(found), None) if number else Pose())
         if pose:
-            limits = limits.around(pose, locator.cut(pose, frame.shape), len(found), margins)
-    if max_angle is None:
-        spread = np.ptp([pose.angle for pose in poses if pose])
-        max_angle = 180 if spread > _ANY_TURN_FROM else limits.max_angle
-    return poses, replace(limits, max_angle=max_angle)
+            seen.append((pose, locator.cut(pose, frame.shape), len(found)))
+    turn, size, tilt = np.ptp([(pose.angle, pose.scale, pose.tilt) for pose, *_ in seen], axis=0)
+    # A few goods that vary widely understate how the next may lie.
+    doubt = 2 / math.sqrt(len(seen))
+    limits = margins = replace(
+        margins,
+        max_angle=180 if turn > _ANY_TURN_FROM else max(margins.max_angle, doubt * turn),
+        min_scale=min(margins.min_scale, 1 - doubt * size),
+        max_scale=max(margins.max_scale, 1 + doubt * size),
+        max_tilt=max(margins.max_tilt, doubt * tilt),
+    )
+    for sighting in seen:
+        limits = limits.around(*sighting, margins)
+    return poses, limits if max_angle is None else replace(limits, max_angle=max_angle)

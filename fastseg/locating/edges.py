@@ -17,6 +17,7 @@ from fastseg.locating.kernels.edges import (
     ROW,
     STRENGTH,
     TRUST,
+    WEIGHT,
     fit_edges,
 )
 
@@ -24,13 +25,17 @@ _FAINTEST = 5.0  # grey levels over two pixels
 _WEAKEST = 0.2  # of the strong edges' rise
 _TRIES = 6  # pixels along each side of a cell
 _MOST_CELLS = 640
+_EVENNESS = 1.2  # an edge across all the others weighs 11 times as much as they do
 _BORDER = 2  # pixels: nearer to the image's border, an edge can't be measured
 _NOTHING = np.empty((3, 0), np.float32)
 _EDGE_NS = 30
 
 
 class Edges:
-    """The strongest edge down and across in each cell of a grid, so as to cover the product."""
+    """The strongest edge down and across in each cell of a grid, so as to cover the product.
+
+    Their weights have a mean of 1. `crossing` counts those across the commonest direction.
+    """
 
     def __init__(
         self, pyramid: Pyramid, level: int, mask: np.ndarray, footprint: Footprint
@@ -39,7 +44,7 @@ class Edges:
         # Many edges make a pose precise, but only the finest levels can use that.
         wanted = min(max(4 * self._radius / self._zoom, 128), _MOST_CELLS)
         points, normals = _candidates(pyramid.image(level), mask, 2**level, footprint, wanted)
-        table = np.zeros((STRENGTH + 1, len(points)), np.float32)
+        table = np.zeros((WEIGHT + 1, len(points)), np.float32)
         table[[ROW, COLUMN]] = (((points + 0.5) * self._zoom - 0.5) - footprint.middle).T
         table[[ROW, COLUMN]] /= self._radius
         table[[NORMAL_ROW, NORMAL_COLUMN]], table[STRENGTH] = normals.T, 1
@@ -56,7 +61,14 @@ class Edges:
         table = table[:, np.abs(offset) < 0.1]
         if table.shape[1]:
             table = table[:, table[STRENGTH] >= _WEAKEST * np.quantile(table[STRENGTH], 0.8)]
-        self._keep(table[:, :: max(1, table.shape[1] // int(1.2 * wanted))])
+        table = table[:, :: max(1, table.shape[1] // int(1.2 * wanted))]
+        # Among many parallel edges, the few across them are all that fixes a slide.
+        doubled = (table[NORMAL_ROW] + 1j * table[NORMAL_COLUMN]) ** 2
+        usual = doubled.sum() / max(len(doubled), 1)
+        self.crossing = len(doubled) * (1 - abs(usual)) / 2
+        table[WEIGHT] = _EVENNESS - (doubled * usual.conjugate()).real
+        table[WEIGHT] /= _EVENNESS - abs(usual) ** 2
+        self._keep(table)
 
     @property
     def pixel(self) -> float:

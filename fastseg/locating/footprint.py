@@ -7,6 +7,7 @@ import numpy as np
 from fastseg.locating.pose import Pose
 
 _SAMPLES = 1024
+_CLEARANCE = 0.75  # of the product's size
 _PLASTIC = 1.324717957244746  # its powers spread points evenly over a square
 
 
@@ -46,7 +47,12 @@ class Footprint:
         # From coordinates that count radii from the middle, to the good image's.
         self.taught = np.diag([self.radius, self.radius, 1])
         self.taught[:2, 2] = self.middle
-        self.width, self.length, self._across = self._narrowest()
+        self.width, self.length, across = self._narrowest()
+        # Under this map of radii, two copies that don't overlap have their middles over 1 apart.
+        axes = np.array(
+            [[math.cos(across), math.sin(across)], [-math.sin(across), math.cos(across)]]
+        )
+        self.metric = axes * self.radius / _CLEARANCE / [[self.width], [self.length]]
 
     def _narrowest(self) -> tuple[float, float, float]:
         """The least caliper width, the length at right angles to it, and its direction."""
@@ -56,11 +62,6 @@ class Footprint:
         )
         best = int(spans.argmin())
         return float(spans[best] + 1), float(spans[best - 90] + 1), float(angles[best])
-
-    def metric(self) -> np.ndarray:
-        """A 2×2 map under which two copies side by side have their middles at least 1 apart."""
-        cos, sin = math.cos(self._across), math.sin(self._across)
-        return np.array([[cos, sin], [-sin, cos]]) / [[self.width], [self.length]]
 
     def cut(self, pose: Pose, shape: tuple[int, ...]) -> float:
         corners, ends = pose.to_frame(self.corners), np.subtract(shape[:2], 0.5)

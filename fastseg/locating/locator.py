@@ -15,25 +15,17 @@ from fastseg.imaging.pyramid import Pyramid, PyramidPool
 from fastseg.locating.edges import Edges
 from fastseg.locating.footprint import Footprint
 from fastseg.locating.foreground import foreground
-from fastseg.locating.kernels.search import keep_rivals
 from fastseg.locating.pose import Pose
+from fastseg.locating.refinement import Refinement
 from fastseg.locating.search import SCALE_RANGE, Search
 
 # In pixels of the level that is searched: the least radius and width of the product.
 _SEARCH_RADIUS, _SEARCH_WIDTH = 16, 7
-_FEWEST_EDGES, _ENOUGH_EDGES = 8, 32
+_FEWEST_EDGES, _ENOUGH_EDGES, _ENOUGH_CROSSING = 8, 32, 10
 _HALVED_FROM = 20  # pixels of radius: searching the full-size frame is slow
-_DECIDING_SIDE = (
-    64  # pixels: finer detail than a product of this side shows may differ between pieces
-)
-_LEAST_SCORE, _SURE_SCORE = 0.4, 0.85
-_MOST_CHANCE, _SIGMAS = 0.3, 8  # the best of a billion guesses in clutter stays within so many
 _SYMMETRIC = 0.98  # of the edges coincide when the product is turned
-_CLEARANCE = 0.75  # of the product's size, between the middles of two that don't overlap
-_RIVALS = 4  # poses that are followed for one product, as symmetry may allow several
-_TURN_COST, _SHIFT_COST = 0.03, 0.1  # of score, for half a turn and for a shift by the radius
-_FORBIDDEN_COST = 0.12  # for a turn that the caller would reject
-_SCALES, _MOST_TILT = (0.78, 1.28), 0.3
+_ROOM_FOR_TWO = 1.4  # times the product's area, in a frame that could show the middles of two
+_UNMOVED_SCORE = 0.93  # at which a product found near its taught place is not sought elsewhere
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +46,6 @@ class Locator(Model, kind="locator"):
     _edges: ClassVar[list[Edges]]
     _search: ClassVar[Search]
     _pyramids: ClassVar[PyramidPool]
-    _metric: ClassVar[np.ndarray]
 
     def __post_init__(self) -> None:
         image = real_array("image", self.image, np.uint8, (None, None), 0, 255)
@@ -72,13 +63,15 @@ class Locator(Model, kind="locator"):
             del levels[0]
         if not levels:
             raise ValueError("the good image is blank: it has no edges to find the product by")
+        # Lines of text are mere stripes there, until a larger copy shows the words.
+        crossed = [k for k, edges in enumerate(levels[:3]) if edges.crossing >= _ENOUGH_CROSSING]
+        del levels[: min(crossed, default=0)]
         self._set(
             image=image,
             mask=mask,
             _footprint=footprint,
             _edges=[edges for edges in levels if edges.count >= _FEWEST_EDGES],
             _pyramids=PyramidPool(max(levels[0].level + 1, 3)),
-            _metric=footprint.metric() * footprint.radius / _CLEARANCE,
         )
         self._set(_search=Search(levels[0], self._symmetry(pyramid)))
 
@@ -140,49 +133,17 @@ class Locator(Model, kind="locator"):
         self, pyramid: Pyramid, workers: int | None, max_angle: float = 180
     ) -> tuple[Pose, ...]:
         """`locate`, on a pyramid. A turn past `max_angle` is given only if it fits clearly best."""
-        footprint, radius = self._footprint, self._footprint.radius
-        room = math.prod(pyramid.sizes[0]) / (footprint.width * footprint.length)
-
-        def rivals(
-            placings: np.ndarray, scores: np.ndarray, edges: Edges, share: float, most: int
-        ) -> np.ndarray:
-            """The placings to go on with, best first. Among equals, the least changed is best."""
-            turns = np.abs(np.arctan2(placings[:, 1, 0], placings[:, 0, 0])) / np.pi
-            shifts = np.hypot(*(placings[:, :2, 2] - self.middle).T) / radius
-            merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 0.4)
-            merits -= _FORBIDDEN_COST * (turns > max_angle / 180 + edges.pixel / 2)
-            order = np.argsort(-merits, kind="stable")
-            kept = np.empty(min(len(order), 12 + math.ceil(2 * _RIVALS * room)), np.int64)
-            limits = 2.0 * radius, 2.5 * edges.pixel, share, most
-            count = keep_rivals(placings[order], merits[order], self._metric, *limits, kept)
-            return order[kept[:count]]
-
-        placings, scores = self._search.guesses(pyramid, workers)
-        placings = placings[rivals(placings, scores, self._edges[0], 0.7, 2 * _RIVALS)]
-        # A fixtured product seldom moves, and one of fine print may have escaped the search.
-        placings = np.concatenate([footprint.taught[None], placings])
-        deciding = True
-        for number, edges in enumerate(self._edges):
-            before, last = placings.copy(), edges is self._edges[-1]
-            shares = edges.refine(pyramid, placings, 3 if number else 6, workers)
-            shares *= _plausible(placings, radius)
-            if deciding:
-                side = math.sqrt(footprint.width * footprint.length) / 2**edges.level
-                scores, deciding = shares, side < _DECIDING_SIDE and not last
-                if not deciding:
-                    scores = shares * _beyond_chance(pyramid, edges, placings, shares)
-            else:
-                lost = shares < _LEAST_SCORE / 2
-                placings[lost] = before[lost]
-            found = np.flatnonzero(scores >= _LEAST_SCORE)
-            if not len(found):
-                return ()
-            if len(found) > 1:
-                merits = (scores + shares)[found] / 2
-                found = found[rivals(placings[found], merits, edges, 0.85, 1 if last else _RIVALS)]
-            placings, scores = placings[found], scores[found]
+        footprint = self._footprint
+        refinement = Refinement(self._edges, footprint, pyramid, max_angle, workers)
+        # A fixtured product seldom moves, and one of fine print may escape the search.
+        placings, scores = footprint.taught[None], np.zeros(0)
+        if refinement.room < _ROOM_FOR_TWO:
+            placings, scores = refinement.run(placings.copy(), _UNMOVED_SCORE)
+        if not len(scores):
+            guesses = refinement.promising(*self._search.guesses(pyramid, workers))
+            placings, scores = refinement.run(np.concatenate([footprint.taught[None], guesses]))
         # From the product's own coordinates to the good image's.
-        placings[..., :2] /= radius
+        placings[..., :2] /= footprint.radius
         placings[..., 2] -= placings[..., 0] * self.middle[0] + placings[..., 1] * self.middle[1]
         order = np.argsort(-scores, kind="stable")
         return tuple(self.pose_of(placings[k], scores[k]) for k in order)
@@ -203,29 +164,6 @@ class Locator(Model, kind="locator"):
                 return 180
             placings, angles = placings[same], angles[same]
         return math.degrees(angles[-1]) / 2 if angles[-1] > 1 else 0
-
-
-def _beyond_chance(
-    pyramid: Pyramid, edges: Edges, placings: np.ndarray, shares: np.ndarray
-) -> np.ndarray:
-    """Whether each placing finds more edges than the clutter beside it would give by luck."""
-    sure = shares >= _SURE_SCORE
-    doubtful = ~sure & (shares >= _LEAST_SCORE)
-    if doubtful.any():
-        beside = placings[doubtful]
-        beside[:, :2, 2] += np.array([4.3, 2.9]) * 2**edges.level
-        chance = np.minimum(edges.refine(pyramid, beside, 0, 1), _MOST_CHANCE)
-        luck = _SIGMAS * np.sqrt(chance * (1 - chance) / edges.count)
-        sure[doubtful] = shares[doubtful] > chance + luck
-    return sure
-
-
-def _plausible(placings: np.ndarray, radius: float) -> np.ndarray:
-    slopes = (placings[:, :2, :2] - placings[:, :2, 2:] * placings[:, 2:, :2]) / radius
-    yy, yx, xy, xx = slopes.reshape(-1, 4).T
-    scales = np.hypot(yy + xx, xy - yx) / 2
-    tilts = np.hypot(yy - xx, xy + yx) / 2 + np.hypot(*placings[:, 2, :2].T)
-    return (scales >= _SCALES[0]) & (scales <= _SCALES[1]) & (tilts <= _MOST_TILT)
 
 
 def fit_locator(good: ArrayLike, *, mask: ArrayLike | None = None) -> Locator:

@@ -7,7 +7,7 @@ import numpy as np
 from fastseg.core.workers import over_rows, parallel_map, split, useful_workers
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.edges import Edges
-from fastseg.locating.kernels.edges import COLUMN, NORMAL_COLUMN, NORMAL_ROW, ROW, STRENGTH
+from fastseg.locating.kernels.edges import COLUMN, NORMAL_COLUMN, NORMAL_ROW, ROW, STRENGTH, WEIGHT
 from fastseg.locating.kernels.search import (
     DIRECTIONS,
     GROUP,
@@ -33,8 +33,9 @@ class Search:
         self._level, self._radius = edges.level, 1 / edges.pixel
         # Any run of these covers the product, so the first group already tells something.
         groups = min(_GROUPS, -(-edges.count // GROUP))
-        order = np.argsort(np.arange(edges.count) * _GOLDEN % 1)
-        table = edges.table[:, np.resize(order, groups * GROUP)]
+        shares = np.cumsum(edges.table[WEIGHT, : edges.count]) / edges.count
+        order = np.searchsorted(shares[:-1], np.arange(groups * GROUP) * _GOLDEN % 1)
+        table = edges.table[:, order]
         points = (table[ROW] + 1j * table[COLUMN]) * self._radius
         step = _STEP / max(float(np.sqrt(np.mean(np.abs(points) ** 2))), 2)
         angles = _SECTORS * min(math.ceil(2 * math.pi / step / _SECTORS), 40)

@@ -116,7 +116,8 @@ def test_a_score_that_is_not_a_number_never_passes():
 
 
 def test_pose_limits_follow_the_goods():
-    assert taught(0, 5, -12).pose_limits.max_angle == pytest.approx(15, abs=0.2)
+    assert taught(0, 0.5, -1).pose_limits.max_angle == pytest.approx(4, abs=0.1)
+    assert 25 < taught(0, 5, -12).pose_limits.max_angle < 35
     assert taught(0, 100).pose_limits.max_angle == 180
     assert taught(0, max_angle=180).inspect(belt((100, 130, -140)))
 

@@ -134,3 +134,14 @@ def test_real_packs_are_found():
         assert [len(locator.locate(frame)) for frame in frames] == [1] * len(frames)
     both = fastseg.read_image(DATA / "parts/two_packs.png")
     assert len(fastseg.fit_locator(both[:, 380:]).locate(both)) == 2
+
+
+def test_lines_of_small_text_are_found_although_small_copies_show_only_stripes():
+    page, rng = Image.new("L", (760, 400), 255), np.random.default_rng(0)
+    for top in range(0, 400, 22):
+        ImageDraw.Draw(page).text(
+            (0, top), "".join(rng.choice([*"aehmnstw "], 150)), 0, font_size=13
+        )
+    page = np.asarray(page)
+    (pose,) = fastseg.fit_locator(page[40:340, 60:710]).locate(page[15:315, 3:653])
+    assert_allclose(pose.shift, (25, 57), atol=0.1)

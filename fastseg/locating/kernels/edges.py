@@ -13,7 +13,7 @@ from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, sweep, 
 from fastseg.jit.vectors import Vec, clip, constant, maximum, minimum, multiply_add, where
 
 # The rows of an edge table. A normal points to the lighter side. Padding has no strength.
-ROW, COLUMN, NORMAL_ROW, NORMAL_COLUMN, STRENGTH = range(5)
+ROW, COLUMN, NORMAL_ROW, NORMAL_COLUMN, STRENGTH, WEIGHT = range(6)
 # What is measured of each edge: its offset along the normal in pixels, the grey levels by which it
 # rises over two pixels, and how far it can be trusted, from 0 to 1.
 OFFSET, RISE, TRUST = range(3)
@@ -23,6 +23,8 @@ _FAINTEST = 0.12  # of the taught rise
 _NOISY = 15  # grey levels: a fainter edge is placed less exactly, and counts less
 _PARAMETERS = 8  # two shifts, turn, scale, two shears, two of perspective
 _PRIOR = 600.0  # the inverse variance of shear and perspective, against a pixel's
+_STIFFER = 8.0  # while a placing is still far off, or it would bend to the nearest edges
+_SMALLEST, _LARGEST, _MOST_TILT = 0.78, 1.28, 0.3
 
 
 def _floats(value: float) -> Vec:
@@ -97,12 +99,12 @@ def _measure(
 
 @traced(FLOAT)
 def _accumulate(edges: Memory, found: Memory, spread: Vec, terms: Memory, system: Memory) -> Vec:
-    """The weighted normal equations, with the right side last. Return the edges that were found."""
+    """The weighted normal equations, with the right side last. Return the weight that was found."""
     agreeing = Variable(_floats(0))
     for i in sweep(0, edges.shape[1], LANES):
         u, v, nu, nv = (edges[k, i] for k in (ROW, COLUMN, NORMAL_ROW, NORMAL_COLUMN))
         offset, outward = found[OFFSET, i], nu * u + nv * v
-        agreeing.value += found[TRUST, i] * clip(2 - abs(offset) * 1.5, 0, 1)
+        agreeing.value += edges[WEIGHT, i] * found[TRUST, i] * clip(2 - abs(offset) * 1.5, 0, 1)
         ratio = offset / spread.to(np.float32)
         clear = found[RISE, i] / (found[RISE, i] + _NOISY)
         root = found[TRUST, i].intrinsic("sqrt") * clear / (1 + ratio * ratio)
@@ -119,23 +121,24 @@ def _accumulate(edges: Memory, found: Memory, spread: Vec, terms: Memory, system
 
 
 @helper
-def _improve(placing: Any, system: Any, pixel: float) -> float:
-    """Solve for a step and take it. Return about how many pixels it moved the product."""
-    m = placing
+def _shape(m: Any) -> tuple[float, tuple[float, float, float, float]]:
+    """A placing's radius in the frame, then its two shears and two terms of perspective."""
     yy, yx = m[0, 0] - m[0, 2] * m[2, 0], m[0, 1] - m[0, 2] * m[2, 1]
     xy, xx = m[1, 0] - m[1, 2] * m[2, 0], m[1, 1] - m[1, 2] * m[2, 1]
     cos, sin, stretch, shear = (yy + xx) / 2, (xy - yx) / 2, (yy - xx) / 2, (xy + yx) / 2
     square = cos * cos + sin * sin
-    distortion = (
-        (cos * stretch + sin * shear) / square,
-        (cos * shear - sin * stretch) / square,
-        m[2, 0],
-        m[2, 1],
-    )
+    shears = (cos * stretch + sin * shear) / square, (cos * shear - sin * stretch) / square
+    return np.sqrt(square), (shears[0], shears[1], m[2, 0], m[2, 1])
+
+
+@helper
+def _improve(m: Any, system: Any, pixel: float, stiffness: float) -> float:
+    """Solve for a step and take it. Return about how many pixels it moved the product."""
+    distortion = _shape(m)[1]
     # What the edges can't show, such as the turn of a disc, stays as it is, and undistorted.
-    prior = _PRIOR * pixel * pixel
+    prior = _PRIOR * stiffness * pixel * pixel
     for a in range(_PARAMETERS):
-        system[a, a] += 0.5 + 0.004 * (system[0, 0] + system[1, 1]) * (a < 4) + prior * (a >= 4)
+        system[a, a] += 0.5 + 0.002 * (system[0, 0] + system[1, 1]) * (a == 2) + prior * (a >= 4)
         if a >= 4:
             system[a, _PARAMETERS] -= prior * distortion[a - 4] / pixel
         for b in range(a):
@@ -179,8 +182,8 @@ def fit_edges(
 ) -> None:
     """Improve some placings on planes that are `zoom` times smaller than the frame.
 
-    `agreeing` gets the number of edges found at each, and `found`, if it has any columns, what was
-    measured of every edge at the last.
+    `agreeing` gets the weight of the edges found at each, or 0 if it is too distorted. `found`, if
+    it has any columns, gets what was measured of every edge at the last.
     """
     own = np.empty((3, edges.shape[1]), np.float32)
     measured = found if found.shape[1] else own
@@ -198,7 +201,11 @@ def fit_edges(
             agreeing[k] = _accumulate(edges, measured, spread, terms, system)
             if round == rounds or agreeing[k] < 3:
                 break
-            moved = _improve(placing, system, pixel)
+            moved = _improve(placing, system, pixel, 1.0 if spread < 1 else _STIFFER)
             if moved < 0.1 and round:
                 break
             spread = min(max(2 * moved, 0.5), spread)
+        size, (a, b, c, d) = _shape(placing)
+        tilt = np.sqrt(a * a + b * b) + np.sqrt(c * c + d * d)
+        if not (_SMALLEST <= size / radius <= _LARGEST and tilt <= _MOST_TILT):
+            agreeing[k] = 0
