@@ -24,6 +24,8 @@ from fastseg.inspection.prints.teaching import fit_print_inspector
 from fastseg.inspection.reasons import Cause, DefectKind, Reason
 from fastseg.inspection.report import Criterion, Defect, Report
 from fastseg.inspection.self_check import SelfCheck
+from fastseg.inspection.surfaces.inspector import SurfaceInspector
+from fastseg.inspection.surfaces.teaching import fit_surface_inspector
 from fastseg.jit.compiler import warmup
 from fastseg.locating.locator import Locator, fit_locator
 from fastseg.locating.pose import Pose
@@ -49,6 +51,7 @@ __all__ = [
     "Report",
     "Segmenter",
     "SelfCheck",
+    "SurfaceInspector",
     "Tuning",
     "classify",
     "cluster",
@@ -58,6 +61,7 @@ __all__ = [
     "fit_part_inspector",
     "fit_print_inspector",
     "fit_segmenter",
+    "fit_surface_inspector",
     "load",
     "overlay",
     "read_image",
