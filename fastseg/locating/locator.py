@@ -23,6 +23,7 @@ from fastseg.locating.search import SCALE_RANGE, Search
 _SEARCH_RADIUS, _SEARCH_WIDTH = 16, 7
 _FEWEST_EDGES, _ENOUGH_EDGES, _ENOUGH_CROSSING = 8, 32, 10
 _HALVED_FROM = 20  # pixels of radius: searching the full-size frame is slow
+_STEADY = 0.8  # of the edges
 _SYMMETRIC = 0.98  # of the edges coincide when the product is turned
 _ROOM_FOR_TWO = 1.4  # times the product's area, in a frame that could show the middles of two
 _UNMOVED_SCORE = 0.93  # at which a product found near its taught place is not sought elsewhere
@@ -63,9 +64,7 @@ class Locator(Model, kind="locator"):
             del levels[0]
         if not levels:
             raise ValueError("the good image is blank: it has no edges to find the product by")
-        # Lines of text are mere stripes there, until a larger copy shows the words.
-        crossed = [k for k, edges in enumerate(levels[:3]) if edges.crossing >= _ENOUGH_CROSSING]
-        del levels[: min(crossed, default=0)]
+        del levels[: _first_telling(levels[:3], image, footprint)]
         self._set(
             image=image,
             mask=mask,
@@ -164,6 +163,22 @@ class Locator(Model, kind="locator"):
                 return 180
             placings, angles = placings[same], angles[same]
         return math.degrees(angles[-1]) / 2 if angles[-1] > 1 else 0
+
+
+def _first_telling(levels: list[Edges], image: np.ndarray, footprint: Footprint) -> int:
+    """The first level whose edges run both ways, and stay when the image moves by half a pixel.
+
+    Small copies show fine print as moiré, and lines of text as mere stripes.
+    """
+    half = sum(1 << edges.level >> 1 for edges in levels[::2])
+    moved = np.pad(image, ((half, 0), (half, 0)), mode="edge")[..., None]
+    pyramid = Pyramid(1, len(moved), moved.shape[1], levels[0].level + 1).fill(moved, 1)
+    placing = footprint.taught + np.outer((half, half, 0), (0, 0, 1))
+    for number, edges in enumerate(levels):
+        steady = edges.refine(pyramid, placing[None], 0, 1)[0] >= _STEADY
+        if steady and edges.crossing >= _ENOUGH_CROSSING:
+            return number
+    return 0
 
 
 def fit_locator(good: ArrayLike, *, mask: ArrayLike | None = None) -> Locator:

@@ -136,12 +136,10 @@ def test_real_packs_are_found():
     assert len(fastseg.fit_locator(both[:, 380:]).locate(both)) == 2
 
 
-def test_lines_of_small_text_are_found_although_small_copies_show_only_stripes():
-    page, rng = Image.new("L", (760, 400), 255), np.random.default_rng(0)
-    for top in range(0, 400, 22):
-        ImageDraw.Draw(page).text(
-            (0, top), "".join(rng.choice([*"aehmnstw "], 150)), 0, font_size=13
-        )
-    page = np.asarray(page)
-    (pose,) = fastseg.fit_locator(page[40:340, 60:710]).locate(page[15:315, 3:653])
-    assert_allclose(pose.shift, (25, 57), atol=0.1)
+@needs_data
+@pytest.mark.parametrize("shift", [(25, 57), (-28, 40), (13, -60)])
+def test_lines_of_text_are_found_although_the_smallest_copy_shows_only_stripes(shift):
+    page, (y, x) = fastseg.read_image(DATA / "print/bilevel_page.png"), shift
+    locator = fastseg.fit_locator(page[123:418, 342:995])
+    (pose,) = locator.locate(page[123 - y : 418 - y, 342 - x : 995 - x])
+    assert_allclose(pose.shift, shift, atol=0.1)
