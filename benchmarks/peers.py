@@ -19,7 +19,20 @@ def tight(image):
     """Packed grey or RGB, by the quickest route."""
     if image.ndim == 3 and image.shape[2] == 4:
         return cv2.cvtColor(image, cv2.COLOR_RGBA2RGB)
+    if image.ndim == 3 and image.shape[2] == 3 and not image[0].flags.c_contiguous:
+        return _packed(image)  # NumPy would copy three bytes at a time, with a call for each
     return np.ascontiguousarray(image)
+
+
+@numba.njit(parallel=True)
+def _packed(image):
+    out = np.empty(image.shape, np.uint8)
+    for y in numba.prange(len(image)):
+        source, target = image[y], out[y].ravel()
+        for x in range(len(source)):
+            target[3 * x], target[3 * x + 1] = source[x, 0], source[x, 1]
+            target[3 * x + 2] = source[x, 2]
+    return out
 
 
 def tight_rgb(image):
@@ -60,36 +73,57 @@ def opencv_memberships(image, model):
     return memberships(*opencv_features(image), model.v, model.e)
 
 
-@numba.njit(fastmath=True, parallel=True)
 def numba_areas(image, v, e):
-    height, width, _ = image.shape
-    out = np.empty((height, width), np.uint8)
-    for y in numba.prange(height):
-        ring = np.empty(8, np.float32)
-        for x in range(width):
-            spread = edge = 0.0
-            for c in range(3):
-                for k, (dy, dx) in enumerate(_RING):
-                    ring[k] = image[
-                        min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1), c
-                    ]
-                mean, partial, low, high = ring.sum() / 8, 0.0, 0.0, 0.0
-                for level in ring:
-                    spread += (level - mean) ** 2
-                    partial += level - mean
-                    low, high = min(low, partial), max(high, partial)
-                edge += high - low
-            a = min(max((spread - v[0]) / (v[1] - v[0]), 0), 1)
-            b = min(max((spread - v[2]) / (v[3] - v[2]), 0), 1)
-            h = min(max((edge - e[0]) / (e[1] - e[0]), 0), 1)
-            best, out[y, x] = 1 - a, 1
-            for k, degree in enumerate((a * h, (a - b) * (1 - h), b * (1 - h))):
-                if degree > best:
-                    best, out[y, x] = degree, k + 2
+    padded = cv2.copyMakeBorder(tight_rgb(image), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    ramps = np.float32([[start, 1 / (stop - start)] for start, stop in (v[:2], v[2:], e)])
+    out = np.empty(image.shape[:2], np.uint8)
+    _label_rows(padded.reshape(len(padded), -1), ramps, out, numba.get_num_threads())
     return out
 
 
-_RING = tuple(RING)
+@numba.njit(fastmath=True, parallel=True, error_model="numpy")
+def _label_rows(padded, ramps, out, bands):
+    """float32 loops along flat rows, which LLVM vectorises."""
+    height, width = out.shape
+    for band in numba.prange(bands):
+        spreads, edges = np.empty(3 * width, np.float32), np.empty(3 * width, np.float32)
+        for y in range(band * height // bands, (band + 1) * height // bands):
+            _ring_row(padded[y], padded[y + 1], padded[y + 2], spreads, edges)
+            _label_row(spreads, edges, ramps, out[y])
+
+
+@numba.njit(fastmath=True, error_model="numpy")
+def _ring_row(top, middle, bottom, spreads, edges):
+    f = np.float32
+    for i in range(len(spreads)):
+        upper, lower = (
+            (f(top[i]), f(top[i + 3]), f(top[i + 6])),
+            (f(bottom[i + 6]), f(bottom[i + 3]), f(bottom[i])),
+        )
+        ring = (*upper, f(middle[i + 6]), *lower, f(middle[i]))
+        mean = spread = partial = low = high = f(0)
+        for k in range(8):
+            mean += ring[k] * f(0.125)
+        for k in range(8):
+            spread += (ring[k] - mean) * (ring[k] - mean)
+            partial += ring[k] - mean
+            low, high = min(low, partial), max(high, partial)
+        spreads[i], edges[i] = spread, high - low
+
+
+@numba.njit(fastmath=True, error_model="numpy")
+def _label_row(spreads, edges, ramps, out):
+    zero, one = np.float32(0), np.float32(1)
+    (a0, a1), (b0, b1), (h0, h1) = ramps
+    for x in range(len(out)):
+        v = spreads[3 * x] + spreads[3 * x + 1] + spreads[3 * x + 2]
+        e = edges[3 * x] + edges[3 * x + 1] + edges[3 * x + 2]
+        a, b = min(max((v - a0) * a1, zero), one), min(max((v - b0) * b1, zero), one)
+        h = min(max((e - h0) * h1, zero), one)
+        best, label = one - a, 1
+        best, label = max(best, a * h), 2 if a * h > best else label
+        best, label = max(best, (a - b) * (one - h)), 3 if (a - b) * (one - h) > best else label
+        out[x] = 4 if b * (one - h) > best else label
 
 
 def opencv_overlay(image, labels):
@@ -110,10 +144,11 @@ def opencv_points(image):
     median = cv2.medianBlur(image, 3)
     rises = cv2.split(cv2.subtract(cv2.dilate(image, _SQUARE), median))
     rise = rises[0] if len(rises) == 1 else cv2.max(cv2.max(*rises[:2]), rises[2])
-    planes = [cv2.multiply(p, len(rises) ** -0.5, dtype=cv2.CV_32F) for p in cv2.split(median)]
-    return cv2.merge([*planes, cv2.multiply(rise, 0.25, dtype=cv2.CV_32F)]).reshape(
-        -1, len(rises) + 1
-    )
+    points = (
+        cv2.merge([*cv2.split(median), rise]).reshape(len(image), -1).astype(np.float32)
+    )  # bytes till here
+    points *= np.tile(np.float32([len(rises) ** -0.5] * len(rises) + [0.25]), image.shape[1])
+    return points.reshape(-1, len(rises) + 1)
 
 
 def weighted_centres(segmenter):

@@ -11,10 +11,11 @@ from fastseg.core.workers import over_rows, useful_workers
 
 POPULATION, GENERATIONS = 12, 100
 _SAME = 1e-6  # errors this close, as a ratio, are one solution
+_HASTY = 2e-4  # on a tight budget, a child has settled once a pass gains less
 _RIVALS = 0.004  # solutions this close to the best may yet win on finer cells
 _LARGE = 100_000  # in a larger set no single point matters, nor the last millionths of the error
 _CELLS_A_CLASS = 24
-_PASSES_A_CHILD = 10  # roughly
+_PASSES_A_CHILD, _FULL_SEARCH = 10, 200  # roughly; the second is in children
 # Work is counted as in `_pass_work`. A unit takes some tens of picoseconds.
 _UNIT_NS = 0.04
 _LEAST_BUDGET = 4e9
@@ -32,7 +33,7 @@ class Effort(NamedTuple):
     fine_cells: int
     population: int
     generations: int
-    patience: int
+    patience: int  # full generations that may bring nothing
     tolerance: float
 
     @classmethod
@@ -48,24 +49,23 @@ class Effort(NamedTuple):
         passes = 40 + 1600 / (points.dims + 3)
         budget = max(passes * _pass_work(points.size, points.dims, classes), _LEAST_BUDGET)
         if pixels is not None and points.dims > 2:  # or a thumbnail would take a megapixel's time
-            budget = min(budget, (pixels * (classes + 4)) ** 2 / 1000)
+            budget = min(budget, (pixels * (classes + 4)) ** 2 / 700)
         if population or generations:
             budget = math.inf
-        children = budget / (_PASSES_A_CHILD * _pass_work(1, points.dims, classes))  # on one point
-        coarse = int(max(_CELLS_A_CLASS * classes, min(children / 200, 512)))
-        children /= min(coarse, points.size)
-        size = population or int(
-            min(max(children / (2 if classes <= FEW_CLASSES else 8), 2), POPULATION)
-        )
-        tolerance = _SAME if children > 200 or classes <= FEW_CLASSES else 2e-4
+        # The budget pays for so many cells, over all children.
+        paid = budget / (_PASSES_A_CHILD * _pass_work(1, points.dims, classes))
+        coarse = int(max(_CELLS_A_CLASS * classes, min(paid / _FULL_SEARCH, 512)))
+        children, few = paid / min(coarse, points.size), classes <= FEW_CLASSES
+        # Few classes need many starts. Many need a long line of small improvements.
+        affordable = int(min(max(children / (2 if few else 8), 2), POPULATION))
         return cls(
             budget,
-            coarse,
-            8 * coarse,
-            size,
-            generations or GENERATIONS,
-            4 + classes // 12,
-            tolerance,
+            coarse_cells=coarse,
+            fine_cells=8 * coarse,
+            population=population or affordable,
+            generations=generations or GENERATIONS,
+            patience=4 + classes // 12,
+            tolerance=_SAME if few or children > _FULL_SEARCH else _HASTY,
         )
 
 
@@ -129,13 +129,13 @@ def evolve(
     # Each place in a generation draws its own random numbers, whichever thread fills it.
     states = rng.integers(2**63, size=(effort.population, 1), dtype=np.uint64)
 
-    def population(wanted: int) -> _Population:
-        if 2 * wanted >= cells.source.size:
+    def population(wanted: int, least_saving: int) -> _Population:
+        if cells.source.size <= least_saving * wanted:  # cells wouldn't repay their making
             return _Population(cells.source, 0, effort, states, workers)
         cells.split(wanted)
         return _Population(cells.points, float(cells.errors.sum()), effort, states, workers)
 
-    coarse = population(effort.coarse_cells)
+    coarse = population(effort.coarse_cells, 2)
     coarse.breed(np.empty((0, classes, points.dims)), np.full(effort.population, FRESH))
     coarse.evolve(
         (MOVE, FRESH if classes <= FEW_CLASSES else MOVE, MOVE, JITTER),
@@ -143,11 +143,15 @@ def evolve(
         effort.patience,
     )
 
-    fine, left = population(effort.fine_cells), effort.budget - coarse.spent
+    left = effort.budget - coarse.spent
     affordable = left / (_PASSES_A_CHILD * _pass_work(effort.fine_cells, points.dims, classes))
-    rivals = coarse.rivals(3)[: int(min(max(affordable, 2), effort.population))]
+    polishing = affordable > effort.population
+    fine = population(effort.fine_cells, 2 if polishing else 6)
+    rivals = coarse.rivals(3)[
+        : int(min(max(affordable, 4 if classes <= FEW_CLASSES else 2), effort.population))
+    ]
     fine.breed(rivals, np.full(len(rivals), KEEP))
-    if affordable > effort.population:
+    if polishing:
         # In more dimensions, boundaries seldom stick between whole grey levels.
         fine.evolve((JITTER,), left, effort.patience if points.dims <= 2 else 1)
 
