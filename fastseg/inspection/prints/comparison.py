@@ -11,12 +11,12 @@ import numpy as np
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.inspection.inspector import View
 from fastseg.inspection.prints.alignment import Aligner, Alignment
-from fastseg.inspection.prints.artwork import Outlines, is_thresholded, softened
+from fastseg.inspection.prints.artwork import is_thresholded, softened
 from fastseg.inspection.prints.kernels.defects import SQUARE
 from fastseg.inspection.prints.kernels.levelling import FIRST_ROW, ROW_STEP, SEEN, TERMS, survey
-from fastseg.inspection.prints.kernels.outlines import expect
 from fastseg.inspection.prints.kernels.residual import subtract
 from fastseg.inspection.prints.levelling import Leveller, Levelling, Levels
+from fastseg.inspection.prints.outlines import Outlines
 from fastseg.inspection.prints.planes import Residual, as_planes, blank_planes, with_margins
 from fastseg.locating.kernels.warp import UNIT
 from fastseg.locating.warping import steps_over, warp_into
@@ -41,10 +41,6 @@ class Workspace:
         self.aligned = blank_planes(channels, height, width, np.int16)
         self.residual = Residual(channels, height, width)
         self.excess = blank_planes(1, height + -height % SQUARE, width, np.uint16)
-
-    @cached_property
-    def expected(self) -> np.ndarray:
-        return np.zeros_like(self.residual.planes)
 
     @cached_property
     def unforgiven(self) -> Residual:
@@ -81,7 +77,7 @@ class Comparer:
         self.corner = box[0].start, box[1].start
         self.shape = self.compared.shape
         self.aligner = Aligner(softened(self.golden) if rendered else self.golden, self.compared)
-        self.outlines = Outlines(self.golden) if thresholded else None
+        self.outlines = Outlines(self.golden, self.compared) if thresholded else None
         self.planes, self._mask = with_margins(self.golden), as_planes(self.compared[None])[0]
         self._surveyed = int(self.compared[FIRST_ROW::ROW_STEP].sum()) or 1
         self._leveller = Leveller(steps_over(self.shape))
@@ -97,6 +93,12 @@ class Comparer:
             work = Workspace(len(self.planes), *self.shape)
         yield self._compare(view, matrix, limits, work)
         self._spare.append(work)
+
+    def weigh(self, comparison: Comparison, factors: np.ndarray, workers: int | None) -> None:
+        """Fill the comparison's excess, and its residual's peaks."""
+        comparison.residual.weigh(factors, comparison.work.excess, workers)
+        if comparison.ragged and self.outlines:
+            self.outlines.discount(comparison.work.excess[0], comparison.residual.peaks)
 
     def levelled(self, comparison: Comparison) -> np.ndarray:
         """The frame as planes, aligned and levelled. What wasn't compared is the golden image's."""
@@ -124,14 +126,14 @@ class Comparer:
             survey, (*images, *sums), bands, useful_workers(view.workers, work.aligned.size * 0.05)
         )
         levels = self._leveller.levels(*sums, limits)
+        if ragged := self.outlines is not None and is_thresholded(view.frame[..., :3]):
+            levels = levels.unlevelled()
         arguments = *images, levels.light, levels.terms, work.residual.planes
         over_rows(
             subtract, arguments, bands, useful_workers(view.workers, work.aligned.size * 0.15)
         )
 
-        residual, ragged = work.residual, False
+        residual = work.unforgiven if self.outlines else work.residual
         if self.outlines:
-            residual, ragged = work.unforgiven, is_thresholded(view.frame[..., :3])
-            expect(self.planes, levels.terms, work.expected)
-            self.outlines.forgive(work.residual, work.expected, ragged, residual, view.workers)
+            self.outlines.forgive(work.residual, ragged, residual, view.workers)
         return Comparison(work, alignment, levels, residual, ragged, levels.seen / self._surveyed)

@@ -13,7 +13,7 @@ from fastseg.inspection.prints.comparison import Comparer, Comparison
 from fastseg.inspection.prints.criteria import CriterionLimits, Gauge, Reading
 from fastseg.inspection.prints.levelling import Levelling, Levels
 from fastseg.inspection.prints.limits import AT_LIMIT, factors_of
-from fastseg.inspection.prints.planes import Stack, as_planes
+from fastseg.inspection.prints.planes import Stack, as_planes, pooled
 from fastseg.inspection.prints.variable import Zone, worst_of
 from fastseg.inspection.prints.variation import Outlier, Variation, spread_sample
 from fastseg.inspection.self_check import suspects_among
@@ -26,16 +26,24 @@ _UNLIKE = 0.5  # the correlation below which a sheet shows another print
 _LOCAL = 0.1  # of the print: a sheet that differs over more is ordinary, unless it differs plainly
 _FLAWED, _PLAIN = 1.5, 4.0  # scores against the usual sheet
 _TIMES_USUAL = 2.0
+_OTHER_COLOUR = 10.0  # ΔE00: no press drifts so far
+_MOST_EXPOSURE = 2.0  # the brightest good, over the darkest
+_SQUARE = 8
 
 
 class Sheet(NamedTuple):
-    """What was measured on one good. `score` is by the limits of the golden image alone."""
+    """What was measured on one good.
+
+    By the limits of the golden image alone, `score` is its worst excess, and `spread` the excess
+    that a tenth of its squares reach.
+    """
 
     number: int
     levels: Levels
     readings: list[Reading]
     zones: list[np.ndarray | None]
     score: float
+    spread: float
 
 
 class GoodSheets:
@@ -102,16 +110,19 @@ class GoodSheets:
         sheets: list[Sheet] = []
         factors = factors_of(limits)
         sums = np.zeros_like(factors)
-        factors *= as_planes(comparer.compared[None])
+        factors *= (compared := as_planes(comparer.compared[None]))
+        inside = pooled(compared[0], _SQUARE)
 
         def shape_sums() -> Iterator[np.ndarray]:
             for number, each in zip(
                 self.numbers, self._compared(comparer, self.numbers), strict=True
             ):
-                each.residual.weigh(factors, each.work.excess, self._workers)
+                comparer.weigh(each, factors, self._workers)
                 score = int(each.residual.peaks.max()) / AT_LIMIT
+                excess = pooled(each.work.excess[0, : len(comparer.compared)], _SQUARE)
+                spread = float(np.quantile(excess[inside], 0.9)) / AT_LIMIT
                 measures = [zone.measure(each, comparer.corner) for zone in zones]
-                sheets.append(Sheet(number, each.levels, gauge.read(each), measures, score))
+                sheets.append(Sheet(number, each.levels, gauge.read(each), measures, score, spread))
                 yield each.residual.sums(self._workers, sums)
 
         return sheets, Variation(limits, comparer.compared, shape_sums())
@@ -135,7 +146,24 @@ class GoodSheets:
             raise ValueError(
                 f"most good images look flawed, each in its own way, or else {NO_REPEAT}"
             )
+        _check_one_product(sheets)
         return kept
+
+
+def _check_one_product(sheets: list[Sheet]) -> None:
+    """Limits that spanned these differences would pass a wrong or a missing ink."""
+    colours = [_worst(sheet, "colour") * CriterionLimits().colour for sheet in sheets]
+    if (apart := np.quantile(colours, 0.75)) > _OTHER_COLOUR:
+        raise ValueError(
+            f"the good images differ in colour, many by a ΔE00 of {apart:.0f}, so they are not one"
+            " repeating picture: teach a model for each kind, or use the surface inspector"
+        )
+    gains = [sheet.levels.brightness for sheet in sheets]
+    if (ratio := max(gains) / min(gains)) > _MOST_EXPOSURE:
+        raise ValueError(
+            f"some good images are {ratio:.1f} times as bright as others, so they are not one"
+            " repeating picture: steady the exposure, or use the surface inspector"
+        )
 
 
 def _flawed(outliers: list[Outlier]) -> list[int]:
@@ -144,12 +172,15 @@ def _flawed(outliers: list[Outlier]) -> list[int]:
     return [k for k in chosen if outliers[k].share < _LOCAL or outliers[k].score > _PLAIN]
 
 
+def _worst(sheet: Sheet, name: str) -> float:
+    """A criterion's worst reading, over its default limit."""
+    return max((CriterionLimits().share(r) for r in sheet.readings if r.name == name), default=0)
+
+
 def _off_criteria(sheets: list[Sheet]) -> dict[int, str]:
-    limits, reasons = CriterionLimits(), {}
+    reasons: dict[int, str] = {}
     for name in ("colour", "tone", "register", "blur"):
-        scores = [
-            max((limits.share(r) for r in s.readings if r.name == name), default=0) for s in sheets
-        ]
+        scores = [_worst(sheet, name) for sheet in sheets]
         reasons |= dict.fromkeys(suspects_among(scores, _FLAWED, _PLAIN), f"is off in {name}")
     casts = [sheet.levels.cast / Levelling().cast for sheet in sheets]
     return reasons | dict.fromkeys(suspects_among(casts, 1, 2 * _PLAIN), "has a colour cast")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.inspection.inspector import View
-from fastseg.inspection.prints.artwork import DUST
 from fastseg.inspection.prints.comparison import Comparer, Comparison
 from fastseg.inspection.prints.criteria import CriterionLimits, Gauge, reason_for
 from fastseg.inspection.prints.defects import Groups
@@ -14,6 +13,7 @@ from fastseg.inspection.prints.kernels.defects import FLAGGED, SIZE
 from fastseg.inspection.prints.kernels.residual import GAIN
 from fastseg.inspection.prints.levelling import Levelling, Levels
 from fastseg.inspection.prints.limits import AT_LIMIT, factors_of
+from fastseg.inspection.prints.outlines import DUST
 from fastseg.inspection.prints.planes import as_planes
 from fastseg.inspection.prints.variable import Zone, worst_of
 from fastseg.inspection.reasons import Cause, Reason
@@ -98,7 +98,7 @@ class Judge:
 
     def weigh(self, comparison: Comparison, workers: int | None) -> None:
         """Fill the comparison's excess, less that of specks below the minimum size."""
-        comparison.residual.weigh(self._factors, comparison.work.excess, workers)
+        self.comparer.weigh(comparison, self._factors, workers)
         specks = comparison.ragged or max(self.settings.min_sizes) > 1
         if specks and comparison.residual.peaks.max() > _SPECKS:
             self._erase_specks(comparison)
@@ -128,7 +128,7 @@ class Judge:
         groups = Groups(comparison, self._areas, _SPECKS)
         least = np.take(self.settings.min_sizes, groups.areas)
         if comparison.ragged and (outlines := self.comparer.outlines):
-            least = np.maximum(least, DUST * outlines.is_coarse(*groups.corners.T))
+            least = np.maximum(least, DUST * outlines.is_bold(*groups.corners.T))
         groups.erase(groups.table[:, SIZE] < least)
 
     def _variable_data(

@@ -36,6 +36,12 @@ class Levels(NamedTuple):
     contrast: float  # the frame's, over the golden image's
     seen: int  # how many pixels were surveyed
 
+    def unlevelled(self) -> Self:
+        """For a thresholded frame, which shows nothing of its lighting or focus."""
+        terms = np.zeros_like(self.terms)
+        terms[:, GAIN] = 1
+        return self._replace(terms=terms, light=np.ones_like(self.light), blur=0.0)
+
 
 @dataclass(frozen=True)
 class Levelling(Model, kind="levelling"):

@@ -36,6 +36,8 @@ TOLERANCES = {
 _UNEVEN = 0.008  # of a pixel's brightness, for the lighting that levelling misses
 # Detail as sharp as a pixel is sampled differently in every frame, by this share of its contrast.
 _ALIASING, _SMOOTH = (0.45, 0.35, 0.35, 0.12), 70
+# The least limits over a thresholded outline. A straight one is rounded alike all along a line.
+_AT_OUTLINES = (17, 26, 26, 9)
 # Cameras and JPEG keep colour at half the resolution: this share of a step in hue may be smeared.
 _FRINGE = (0.5, 0.5, 0.5, 0.2)
 
@@ -50,11 +52,15 @@ def factors_of(limits: np.ndarray) -> np.ndarray:
 
 
 def area_limits(
-    golden: np.ndarray, areas: np.ndarray, spots: list[float], slips: bool, workers: int | None
+    golden: np.ndarray,
+    areas: np.ndarray,
+    spots: list[float],
+    thresholded: bool,
+    workers: int | None,
 ) -> np.ndarray:
     """(4, H, W) uint16 limits in LIMIT_STEPs, for an (H, W, channels) image and its areas.
 
-    `spots` replaces each area's tolerance. Without `slips`, outlines get no allowance.
+    `spots` replaces each area's tolerance. `Outlines` forgives a `thresholded` image's slips.
     """
     height, width, channels = golden.shape
     table = np.array(
@@ -65,7 +71,9 @@ def area_limits(
         np.float32,
     )
     index = np.maximum(areas, 1).astype(np.intp) - 1
-    slip = np.array([each.slip * slips for each in TOLERANCES.values()], np.float32).take(index)
+    slip = np.array(
+        [each.slip * (not thresholded) for each in TOLERANCES.values()], np.float32
+    ).take(index)
     planes = with_margins(golden).astype(np.int16) * np.int16(UNIT)
 
     def moved(image: np.ndarray, dy: int, dx: int) -> np.ndarray:
@@ -98,8 +106,10 @@ def area_limits(
     for k, per_level in enumerate(SHAPE_SUMS):
         limit = movement[k] * slip + fringes[k] * np.float32(_FRINGE[k])
         rough = np.maximum(roughness[k], round(_SMOOTH * per_level)) - round(_SMOOTH * per_level)
-        limit += rough * np.float32(_ALIASING[k] * slips)
+        limit += rough * np.float32(_ALIASING[k] * (not thresholded))
         limit *= np.float32(1 / per_level)
         limit += table[:, k].take(index) + uneven
+        if thresholded:
+            np.maximum(limit, np.float32(_AT_OUTLINES[k]), out=limit, where=roughness[k] > 0)
         limits[k] = limit * np.float32(1 / LIMIT_STEP) + np.float32(0.5)
     return limits

@@ -129,7 +129,7 @@ class Repeats:
         spots = [TOLERANCES[area].spot for area in Area]
         for seam in np.flatnonzero(np.diff(rows) < 0) + 1:
             strip = np.s_[max(seam - 2 * _SEAM, 0) : seam + 2 * _SEAM]
-            needed = area_limits(golden[strip], areas[strip], spots, not model.thresholded, 1)
+            needed = area_limits(golden[strip], areas[strip], spots, model.thresholded, 1)
             near = np.abs(np.arange(len(rows))[strip] - seam) <= _SEAM
             limits[:, strip] = np.maximum(limits[:, strip], needed * near[:, None])
         variable = None if model.variable is None else model.variable[rows]

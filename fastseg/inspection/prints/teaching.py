@@ -26,6 +26,8 @@ from fastseg.inspection.prints.variable import MEASURES, Zone, zones_of
 _INK_LEVEL = 100.0  # the lightest that artwork's black may look in a photograph
 _MARGIN = 1.5  # times the most that a good needed, of levelling and of each criterion
 _STEADY_CAST = 0.004  # the colour that is levelled even if the goods never varied
+_STEADY_SPREAD = 0.25  # the most `Sheet.spread` that noise and resampling explain
+_MOST_LOOSENESS = 2.5
 _CHANGED = 0.25  # of the print's contrast: a spot that differs by this shows other content
 
 
@@ -127,7 +129,7 @@ def fit_print_inspector(
     areas = classifier.predict(golden, workers=workers) * judged
     limits = np.ones((4, *judged.shape), np.uint16)
     lens = softened(golden[box]) if rendered and not thresholded else golden[box]
-    limits[:, *box] = area_limits(lens, areas[box], spots, not thresholded, workers)
+    limits[:, *box] = area_limits(lens, areas[box], spots, thresholded, workers)
 
     zones = _checked_zones(golden, changing)
     learnt: dict[str, Any] = {"levelling": levelling, "criterion_limits": CriterionLimits()}
@@ -137,11 +139,14 @@ def fit_print_inspector(
         gauge = Gauge(comparer, areas, channel_order)
         measured, variation = sheets.measured(comparer, gauge, zones, limits[:, *box])
         kept = sheets.sound(measured, variation, comparer.corner)
-        learnt = _ranges([measured[k] for k in kept], levelling)
+        looseness = _looseness([measured[k] for k in kept])
+        learnt = _ranges([measured[k] for k in kept], levelling, looseness)
         if len(kept) > 1:
             places = variation.changing_places(_CHANGED * _contrast(golden[box]))
             learnt["suggested_variable"] = _suggested(places, comparer)
-            limits[:, *box], left_out = variation.widened(kept, [each.score for each in measured])
+            limits[:, *box], left_out = variation.widened(
+                kept, [each.score for each in measured], looseness
+            )
         del comparer, gauge, variation
     learnt["criterion_limits"] = dataclasses.replace(learnt["criterion_limits"], **chosen)
     inspector = PrintInspector(
@@ -190,9 +195,18 @@ def _checked_zones(golden: np.ndarray, variable: np.ndarray | None) -> list[Zone
     return zones
 
 
-def _ranges(sheets: list[Sheet], levelling: Levelling) -> dict[str, Any]:
+def _looseness(sheets: list[Sheet]) -> float:
+    """Goods that differ all over have more causes to than a few of them can show."""
+    spread = max(sheet.spread for sheet in sheets) if len(sheets) > 1 else 0
+    return min(max(spread / _STEADY_SPREAD, 1), _MOST_LOOSENESS)
+
+
+def _ranges(sheets: list[Sheet], levelling: Levelling, looseness: float) -> dict[str, Any]:
     """The fields that hold how far the sheets varied as a whole."""
-    criteria = CriterionLimits()
+    usual = CriterionLimits()
+    criteria = dataclasses.replace(
+        usual, colour=usual.colour * looseness, tone=usual.tone * looseness
+    )
     if len(sheets) > 1:
         levelling = dataclasses.replace(levelling, cast=_STEADY_CAST)
     for sheet in sheets:

@@ -19,10 +19,12 @@ from fastseg.inspection.self_check import limit_above
 SQUARE = 4
 SAMPLE = 9  # the most goods that a median is taken of
 _ORDINARY = 0.4  # of a limit: noise and resampling reach this on any sheet
-_REACHES = (1, 2, 4, 8)  # squares: how far from where it was seen a difference may turn up next
-_TIMES = 3.0  # by which it may exceed the goods' root mean square
-_ROOM_TO_SPARE = 0.75  # the usual left-out score that calls for no longer a reach
+# Ever more cautious readings of the goods: how many squares from where it was seen a difference may
+# turn up next, and by how many times it may exceed their root mean square.
+_CAUTIONS = ((1, 3.0), (2, 2.5), (4, 2.0), (8, 1.7))
+_USUAL_REACH, _USUAL_TIMES = 4, 3.0  # the same, against their median, beyond which lies a flaw
 _HEADROOM = 1.1
+_MOST_CHANGING = 0.25  # of the print: where more differs, the cause is not variable data
 _PLACE = 4  # squares: differences this near to each other are in one place
 
 
@@ -76,8 +78,8 @@ class Variation:
         count = len(self._overshoots)
         stack = Stack(min(count, SAMPLE), self._least.shape)
         for number in (sample := spread_sample(range(count))):
-            stack.add(dilated(self._overshoot(number), _REACHES[-2]))
-        extra = stack.ranked((len(sample) - 1) // 2, 1) * np.float32(_TIMES)
+            stack.add(dilated(self._overshoot(number), _USUAL_REACH))
+        extra = stack.ranked((len(sample) - 1) // 2, 1) * np.float32(_USUAL_TIMES)
         outliers = []
         for number in range(count):
             scores = self._scores(number, extra)
@@ -99,36 +101,50 @@ class Variation:
         numbers, sheets = places.painted(), np.zeros(places.count + 1)
         for number in range(count):
             sheets[np.unique(numbers[self._overshoot(number)[0] > contrast])] += 1
-        return places.table["bbox"][sheets[1:] > count / 2] * SQUARE
+        changing = sheets[1:] > count / 2
+        quiet = places.table["size"].sum() < _MOST_CHANGING * self._inside.sum()
+        return places.table["bbox"][changing & quiet] * SQUARE
 
-    def widened(self, kept: Sequence[int], plain: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    def widened(
+        self, kept: Sequence[int], plain: Sequence[float], looseness: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Limits that the `kept` sheets pass when each is left out, and their scores then.
 
-        `plain` holds every sheet's score by the limits as they were.
+        `plain` holds every sheet's score by the limits as they were, which `looseness` multiplies.
         """
-        count = len(kept)
-        # A golden image lies nearer to the sheets that it was made from than to a new one.
-        times = np.float32(_TIMES * np.sqrt((count + 1) / max(count - 1, 1)))
-        for reach in _REACHES:
-            squares = sum(self._squares(number, reach) for number in kept)
-            scores = []
-            for number in kept:
-                others = (squares - self._squares(number, reach)) / np.float32(max(count - 1, 1))
-                scores.append(
-                    min(self._scores(number, times * np.sqrt(others)).max(), plain[number])
-                )
-            if np.median(scores) < _ROOM_TO_SPARE:
+        trials = []
+        for reach, times in _CAUTIONS:
+            extra, scores = self._left_out(kept, plain, looseness, reach, times)
+            scale = limit_above(scores, 1.0, _HEADROOM)
+            width = np.log(scale * (looseness * self._least + extra)[:, self._inside]).mean()
+            trials.append((width, scale, extra, scores))
+            if scale == 1:
                 break
-        scale = limit_above(scores, 1.0, _HEADROOM)
-        extra = np.sqrt(squares / np.float32(count)) * (times / LIMIT_STEP)
-        limits = (
-            enlarged(np.rint(extra).astype(np.uint16), SQUARE, self._limits.shape[1:])
-            + self._limits
-        )
-        if scale > 1:
-            for plane in limits:
-                plane[...] = np.minimum(plane * np.float32(scale), 0xFFFF)
+        _, scale, extra, scores = min(trials, key=lambda trial: trial[0])
+        limits = np.empty_like(self._limits)
+        for k, more in enumerate(extra * np.float32(scale / LIMIT_STEP) + np.float32(0.5)):
+            wider = enlarged(more, SQUARE, limits.shape[1:])
+            wider += self._limits[k] * np.float32(scale * looseness)
+            limits[k] = np.minimum(wider, 0xFFFF, out=wider)
         return limits, np.divide(scores, scale)
 
-    def _squares(self, number: int, reach: int) -> np.ndarray:
-        return np.square(dilated(self._overshoot(number), reach), dtype=np.float32)
+    def _left_out(
+        self,
+        kept: Sequence[int],
+        plain: Sequence[float],
+        looseness: float,
+        reach: int,
+        times: float,
+    ) -> tuple[np.ndarray, list[float]]:
+        """The grey levels that the sheets add to the limits, and each one's score by the others."""
+
+        def squares(number: int) -> np.ndarray:
+            return np.square(dilated(self._overshoot(number), reach), dtype=np.float32)
+
+        count, total, scores = len(kept), sum(map(squares, kept)), []
+        # A golden image lies nearer to the sheets that it was made from than to a new one.
+        weight = np.float32(times**2 / (count - 1))
+        for number in kept:
+            extra = np.sqrt((total - squares(number)) * weight) + (looseness - 1) * self._least
+            scores.append(min(float(self._scores(number, extra).max()), plain[number] / looseness))
+        return np.sqrt(total * weight), scores

@@ -38,16 +38,6 @@ def fixed(value: Vec, one: int, dtype: Any) -> Vec:
     return (value * one + 0.5).to(np.int32).to(dtype)
 
 
-def expectation(golden: Memory, terms: Memory, y: Vec) -> Iterator[tuple[Span, Vec, Vec]]:
-    """Along a row: golden levels, and those with the frame's blur and black, in 32nds."""
-    down, across = (fixed(terms[k], 32768, np.int16) for k in (BLUR_DOWN, BLUR_ACROSS))
-    black, keep = fixed(terms[BLACK], 32, np.int16), fixed(1 - terms[BLACK] / 255, 16384, np.int16)
-    for x in sweep(0, golden.shape[1] - 2 * LEFT, LANES):
-        level, bend_down, bend_across = bends(golden, y, x)
-        blur = (bend_down << 6).high_product(down) + (bend_across << 6).high_product(across)
-        yield x, level, (clip((level << 5) + blur, 0, 255 * 32) << 2).high_product(keep) + black
-
-
 @traced()
 def _subtract(
     aligned: Memory,
@@ -58,7 +48,13 @@ def _subtract(
     residual: Memory,
     y: Vec,
 ) -> None:
-    for x, level, expected in expectation(golden, terms, y):
+    """In 32nds of a grey level."""
+    down, across = (fixed(terms[k], 32768, np.int16) for k in (BLUR_DOWN, BLUR_ACROSS))
+    black, keep = fixed(terms[BLACK], 32, np.int16), fixed(1 - terms[BLACK] / 255, 16384, np.int16)
+    for x in sweep(0, aligned.shape[1], LANES):
+        level, bend_down, bend_across = bends(golden, y, x)
+        blur = (bend_down << 6).high_product(down) + (bend_across << 6).high_product(across)
+        expected = (clip((level << 5) + blur, 0, 255 * 32) << 2).high_product(keep) + black
         raw = aligned[y, x]
         found = (raw << 5).view(np.uint16).high_product(inverses[x.start >> 5]).view(np.int16)
         # Where the camera clipped, in the frame or in the golden image, the truth may be brighter.
