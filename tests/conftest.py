@@ -47,7 +47,12 @@ def part_inspector(good_pack):
 
 
 @pytest.fixture(scope="session")
-def cases(sheet, print_inspector, pack, part_inspector):
+def surface_inspector():
+    return fastseg.fit_surface_inspector(samples.cloth(seed) for seed in range(5))
+
+
+@pytest.fixture(scope="session")
+def cases(sheet, print_inspector, pack, part_inspector, surface_inspector):
     """One model of every kind, some with unusual options, each with an image for it."""
     grey, colour = patchy(131, 157), patchy(131, 157, 3)
     unusual = {"window": 5, "statistic": "mean", "reject": True, "weighted": False}
@@ -59,4 +64,5 @@ def cases(sheet, print_inspector, pack, part_inspector):
         "colour": (fastseg.fit_segmenter(colour[:60], 4, **unusual), colour),
         "print": (print_inspector, samples.photograph(samples.with_flaws(sheet), 9)),
         "part": (part_inspector, packs.shoot(pack, np.random.default_rng(1), "stained").image),
+        "surface": (surface_inspector, samples.cloth(9, flawed=True)),
     }

@@ -19,7 +19,7 @@ LABELLERS = ["paper", "wide", "widest", "grey", "colour"]
 def result(model, image, **options):
     return (
         model.inspect(image, **options).to_dict()
-        if hasattr(model, "inspect")
+        if isinstance(model, fastseg.Inspector)
         else model.predict(image, **options)
     )
 
@@ -36,7 +36,7 @@ def strips(image, heights):
 
 
 @pytest.mark.usefixtures("eager_threads")
-@pytest.mark.parametrize("name", [*LABELLERS, "print", "part"])
+@pytest.mark.parametrize("name", [*LABELLERS, "print", "part", "surface"])
 def test_whole_frame_equals_workers_strips_dask_and_reloaded(name, cases, tmp_path, monkeypatch):
     model, image = cases[name]
     whole = result(model, image, workers=1)

@@ -31,7 +31,9 @@ JUNK = [
 
 
 def apply(model, image):
-    return model.inspect(image) if hasattr(model, "inspect") else model.predict(image)
+    if isinstance(model, fastseg.Locator):
+        return model.locate(image)
+    return model.inspect(image) if isinstance(model, fastseg.Inspector) else model.predict(image)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +43,7 @@ def test_version_1_files_keep_opening(kind):
     model = fastseg.load(RELEASED / f"{kind}-1.json")
     assert model.kind == kind
     good, flawed = (fastseg.read_image(RELEASED / name) for name in ("good.png", "flawed.png"))
-    if hasattr(model, "inspect"):
+    if isinstance(model, fastseg.Inspector):
         assert (model.inspect(good).passed, model.inspect(flawed).passed) == (True, False)
     else:
         assert (model.predict(good) == fastseg.read_image(RELEASED / f"{kind}.png")).mean() > 0.999
