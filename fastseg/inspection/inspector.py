@@ -146,7 +146,9 @@ class Inspector(Model, abc.ABC):
                 report = self._report(view, poses[0], heat_map, len(poses))
             else:
                 report = unjudged(_absence(view.frame))
-            return _with_heat_map(report, view) if heat_map else report
+        if heat_map and report.heat_map is None:
+            return dataclasses.replace(report, heat_map=np.zeros(view.frame.shape[:2], np.float32))
+        return report
 
     def inspect_each(
         self, image: ArrayLike, *, heat_map: bool = False, workers: int | None = None
@@ -161,12 +163,20 @@ class Inspector(Model, abc.ABC):
         Returns
         -------
         tuple of Report
-            In reading order. It is empty if no product is found, so check its length.
+            In reading order. It is empty if no product is found, so check its length. They share
+            one heat map, of the whole frame.
         """
         with self._view(image, workers) as view:
-            poses = self._in_reading_order(self._products(view))
-            reports = (self._report(view, pose, heat_map) for pose in poses)
-            return tuple(_with_heat_map(each, view) if heat_map else each for each in reports)
+            shared = np.zeros(view.frame.shape[:2], np.float32) if heat_map else None
+            reports = []
+            for pose in self._in_reading_order(self._products(view)):
+                report = self._report(view, pose, heat_map)
+                if shared is not None:
+                    if report.heat_map is not None:
+                        np.maximum(shared, report.heat_map, out=shared)
+                    report = dataclasses.replace(report, heat_map=shared)
+                reports.append(report)
+            return tuple(reports)
 
     def stream(
         self, strips: Iterable[ArrayLike], *, workers: int | None = None
@@ -381,9 +391,3 @@ def _absence(frame: np.ndarray) -> Reason:
     ):
         return Reason(Cause.BLANK, "the frame is blank")
     return Reason(Cause.NOT_FOUND, "the product was not found: it is absent, or the wrong product")
-
-
-def _with_heat_map(report: Report, view: View) -> Report:
-    if report.heat_map is not None:
-        return report
-    return dataclasses.replace(report, heat_map=np.zeros(view.frame.shape[:2], np.float32))

@@ -132,6 +132,8 @@ def test_each_product_gets_a_report_in_reading_order(inspector):
     frame = belt((66, 70, 0), (58, 200, 0), (160, 135, 0), spot=1, shape=(220, 270))
     assert [bool(report) for report in inspector.inspect_each(frame)] == [True, False, True]
     assert inspector.inspect_each(belt()) == ()
+    first, *others = inspector.inspect_each(frame, heat_map=True)
+    assert first.heat_map.max() > 1 and all(each.heat_map is first.heat_map for each in others)
 
 
 @pytest.mark.parametrize("height", [1, 37, 5000])
