@@ -9,6 +9,7 @@ import numpy as np
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.imaging.kernels.planes import PAD, halve, split_planes
 
+MAX_PIXELS = 1_000_000_000  # with padding: kernels reach into a plane by 32-bit offsets
 _COARSEST_PIXELS, _NARROWEST = 96 * 96, 16
 
 
@@ -20,6 +21,8 @@ class Pyramid:
     """
 
     def __init__(self, channels: int, height: int, width: int, depth: int | None = None) -> None:
+        if height * (width + PAD) > MAX_PIXELS:
+            raise ValueError(f"the frame is over the limit of {MAX_PIXELS:,} pixels: use stream")
         self.sizes = [(height, width)]
         while len(self.sizes) < (depth or 2) or (
             not depth and height * width > _COARSEST_PIXELS and min(height, width) >= 2 * _NARROWEST

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastseg.core.frames import as_frame, check_one_kind, each_array
+from fastseg.core.frames import check_one_kind, each_array
+from fastseg.locating.locator import teaching_frame
 
-MAX_TAUGHT_PIXELS = 80_000_000  # a larger print's model would pass the limit for model files
 _HELD_BYTES = 2**27  # further frames wait in a temporary file
 
 
@@ -26,9 +26,7 @@ class Goods:
         self._offsets: list[int] = []
         total = 0
         for image in each_array("goods", images):
-            frame = as_frame(image)[..., :3]
-            if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
-                raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
+            frame = teaching_frame(image)
             self.shapes.append(frame.shape)
             check_one_kind([self.channels, frame.shape[2]])
             total += frame.size

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastseg.core.arguments import real_array
-from fastseg.core.frames import as_frame, as_mask, size_text
+from fastseg.core.frames import MAX_TAUGHT_PIXELS, as_frame, as_mask, size_text
 from fastseg.files.models import Model
 from fastseg.imaging.pyramid import Pyramid, PyramidPool
 from fastseg.locating.edges import Edges
@@ -204,11 +204,19 @@ def fit_locator(good: ArrayLike, *, mask: ArrayLike | None = None) -> Locator:
     >>> round(pose.angle)
     90
     """
-    frame = as_frame(good)[..., :3]
+    frame = teaching_frame(good)
     if mask is None:
         thing = foreground(frame)
         mask = np.ones(frame.shape[:2], bool) if thing is None else thing.mask
     return Locator(grey_of(frame), as_mask(mask, frame.shape))
+
+
+def teaching_frame(good: ArrayLike) -> np.ndarray:
+    """A good image as a frame of 1 or 3 channels."""
+    frame = as_frame(good)[..., :3]
+    if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
+        raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
+    return frame
 
 
 def grey_of(frame: np.ndarray) -> np.ndarray:

@@ -143,3 +143,9 @@ def test_lines_of_text_are_found_although_the_smallest_copy_shows_only_stripes(s
     locator = fastseg.fit_locator(page[123:418, 342:995])
     (pose,) = locator.locate(page[123 - y : 418 - y, 342 - x : 995 - x])
     assert_allclose(pose.shift, shift, atol=0.1)
+
+
+def test_huge_images_are_refused_before_any_work(locator):
+    for call in fastseg.fit_locator, locator.locate:
+        with pytest.raises(ValueError, match="over the limit"):
+            call(np.broadcast_to(np.uint8(0), (60_000, 60_000)))
