@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.inspection.surfaces.framing import Cutout
-from fastseg.inspection.surfaces.kernels.heat import CUES, TEMPLATE
+from fastseg.inspection.surfaces.kernels.heat import CRACK, CUES, TEMPLATE
 from fastseg.inspection.surfaces.level import RINGS, SIDES, Cues, Level, cues_of, heat_of, sides
 
 # For each cue: log odds; steps of a feature; spreads; and depth, as a share of the level.
 _LEAST_LIMITS = np.array([6.0, 8.0, 3.0, 0.03])
-_WEIGHTS = np.array([1.0, 0.5, 0.5, 0.5])  # the filters raise the fewest false alarms
+_WEIGHTS = np.array([1.0, 0.6, 0.6, 0.5])  # the filters raise the fewest false alarms
 _POWER = 8  # of a mean that follows the peaks
 _HIGHEST_SHARE = 0.15  # of the goods: their scores show how long a cue's tail is
 _MOST_MEASURED = 40
+_CRACK_LEVELS = 3  # a wider dark line is mostly a shadow or an outline, and is left to the filters
 _MUTE = 1e9
 
 LeftOut = Callable[[int], tuple[Cutout, list[Level]]]  # a good, and the levels that never saw it
@@ -51,7 +52,7 @@ def calibrate(
 
     measured = np.unique(np.linspace(0, count - 1, _MOST_MEASURED).round().astype(int)).tolist()
     surveys = [[_survey(own) for own in cues] for _, _, cues in each(measured)]
-    fitted = [_scales(level) for level in zip(*surveys, strict=True)]
+    fitted = [_scales(*level) for level in enumerate(zip(*surveys, strict=True))]
     scales = [whole for whole, _ in fitted]
 
     def score(number: int, levels: list[Level], cues: list[Cues], factors: np.ndarray) -> float:
@@ -75,7 +76,9 @@ def calibrate(
     highest = by_cue[-round(max(_HIGHEST_SHARE * len(measured), 1)) :].mean(axis=0)
     factors = np.maximum(highest, 1) / _WEIGHTS
     scores = np.array([score(*good, factors) for good in each(range(count))])
-    return [each._replace(limits=each.limits * factors) for each in scales], scores
+    return [
+        each._replace(limits=np.minimum(each.limits * factors, _MUTE)) for each in scales
+    ], scores
 
 
 def _survey(cues: Cues) -> _Survey:
@@ -105,7 +108,7 @@ def _by_ring(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
     return out
 
 
-def _scales(surveys: Sequence[_Survey]) -> tuple[Scales, list[np.ndarray]]:
+def _scales(number: int, surveys: Sequence[_Survey]) -> tuple[Scales, list[np.ndarray]]:
     """A level's scales, and the allowances without each good."""
     medians, powers, counts, peaks = (np.array(field) for field in zip(*surveys, strict=True))
     total, cells = powers.sum(axis=0), counts.sum(axis=0)
@@ -114,9 +117,10 @@ def _scales(surveys: Sequence[_Survey]) -> tuple[Scales, list[np.ndarray]]:
     ]
     baselines = np.median(medians, axis=0)
     usual = np.median((peaks / others).max(axis=(2, 3)), axis=0)
-    return Scales(
-        _allowances(total, cells), baselines, np.maximum(usual - baselines, _LEAST_LIMITS)
-    ), others
+    limits = np.maximum(usual - baselines, _LEAST_LIMITS)
+    if number >= _CRACK_LEVELS:
+        limits[CRACK] = _MUTE
+    return Scales(_allowances(total, cells), baselines, limits), others
 
 
 def _allowances(powers: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastseg.inspection.surfaces.defects import in_pixels
-from fastseg.inspection.surfaces.framing import Cutout, cut_out
+from fastseg.inspection.surfaces.framing import Cutout, brightness_of, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
 
 _REACH = 7  # cells of the coarsest level, beyond which no pixel has a say in a cell's heat
@@ -22,18 +22,17 @@ def halo_of(depth: int) -> tuple[int, int]:
 
 
 def lazy_cells(image: Any, depth: int, judge: Judge) -> tuple[Any, Any, list[Any]]:
-    """Of an (H, W, channels) array: each cell's heat, the mean level and each window's detail."""
+    """Of an (H, W, channels) array: each cell's heat, the brightness and each window's detail."""
     import dask
     import dask.array as da
 
     halo, unit = halo_of(depth)
     image = image.map_blocks(_as_levels, dtype=np.uint8)
-    mean, details, cuts = image.sum(dtype=np.int64) / image.size, [], []
+    sums = image.sum(dtype=np.int64), (image.astype(np.uint16) ** 2).sum(dtype=np.int64)
+    brightness, details, cuts = dask.delayed(brightness_of)(*sums), [], []
     for length, chunks in zip(image.shape[:2], image.chunks, strict=False):
         step = max(max(chunks) // unit * unit, 2 * halo)
         cuts.append([*itertools.pairwise([*range(0, length, step), length])])
-    # As tasks, so that the graph holds each only once.
-    level = mean.to_delayed(optimize_graph=False).item()
     task = dask.delayed(functools.partial(_window, depth, judge), nout=2)
 
     def block(*spans: tuple[int, int]) -> Any:
@@ -43,13 +42,13 @@ def lazy_cells(image: Any, depth: int, judge: Judge) -> tuple[Any, Any, list[Any
             for part, (first, end) in zip(window, spans, strict=True)
         )
         pixels = image[window].rechunk(-1).to_delayed(optimize_graph=False).item()
-        heat, detail = task(pixels, level, core)
+        heat, detail = task(pixels, brightness, core)
         details.append(detail)
         return da.from_delayed(heat, [part.stop - part.start for part in core], np.float32)
 
     return (
         da.block([[block(rows, columns) for columns in cuts[1]] for rows in cuts[0]]),
-        mean,
+        brightness,
         details,
     )
 
@@ -59,17 +58,17 @@ def _as_levels(chunk: np.ndarray) -> np.ndarray:
 
 
 def _window(
-    depth: int, judge: Judge, pixels: np.ndarray, mean: float, core: tuple[slice, ...]
+    depth: int, judge: Judge, pixels: np.ndarray, brightness: float, core: tuple[slice, ...]
 ) -> tuple[np.ndarray, float]:
     # One worker, as Dask already runs windows side by side.
-    cutout = Cutout(cut_out(pixels, depth, 1).levels, float(mean))
+    cutout = Cutout(cut_out(pixels, depth, 1).levels, brightness)
     return judge(cutout)[core], cutout.detail()
 
 
-def computed(cells: Any, mean: Any, details: list[Any]) -> tuple[np.ndarray, float, float]:
+def computed(cells: Any, brightness: Any, details: list[Any]) -> tuple[np.ndarray, float, float]:
     import dask
 
-    heat, level, each = dask.compute(cells, mean, details)
+    heat, level, each = dask.compute(cells, brightness, details)
     return heat, float(level), float(np.mean(each))
 
 

@@ -24,7 +24,7 @@ from fastseg.inspection.surfaces.projection import Projection, principal_axes
 CROSS = (0, 0), (-REACH, 0), (REACH, 0), (0, -REACH), (0, REACH)
 _LENGTH = len(CROSS) * FEATURES
 _AXES = 64
-_STEPS, _GOOD_BATCH, _FLAWED_BATCH, _RATE, _DECAY = 400, 192, 64, 0.02, 1e-3
+_STEPS, _GOOD_BATCH, _FLAWED_BATCH, _RATE, _DECAY = 1000, 192, 64, 0.02, 4e-4
 _FINENESS = 4  # steps of a byte to a unit of response
 
 

@@ -15,11 +15,12 @@ from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
 from fastseg.locating.warping import rectified
 
-_DARK = 10  # grey levels added to a mean before levelling, which would enlarge noise without end
+_DARK = 10  # grey levels added to the brightness before levelling, which would enlarge noise without end
 
 
-def gain_for(mean: float) -> float:
-    return MEAN_LEVEL / (mean + _DARK)
+def brightness_of(total: int, squares: int) -> float:
+    """The mean level, weighted by the level, so that a dark ground has little say in it."""
+    return squares / max(total, 1)
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Cutout:
     """
 
     levels: list[Planes]
-    mean: float
+    brightness: float
     inside: np.ndarray | None = None
     matrix: np.ndarray | None = None
     judged: float = 1.0
@@ -38,7 +39,7 @@ class Cutout:
 
     @property
     def gain(self) -> float:
-        return gain_for(self.mean)
+        return MEAN_LEVEL / (self.brightness + _DARK)
 
     def cells_inside(self, level: int) -> np.ndarray:
         """True on a level's cells that hold any pixel to judge."""
@@ -71,14 +72,14 @@ def cut_out(
     planes = Planes.of(image, workers)
     threads = useful_workers(workers, planes.values.size * 0.05)
     mask = _padded(np.ones((1, planes.width), bool) if inside is None else inside)
-    mean = _mean(planes, mask, threads)
+    brightness = _brightness(planes, mask, threads)
     if filler is not None:
-        arguments = *planes, mask, filler.planes.values, (mean + 1) / (filler.mean + 1)
+        arguments = *planes, mask, filler.planes.values, (brightness + 1) / (filler.brightness + 1)
         over_rows(fill_outside, arguments, len(image), threads)
     levels = [planes]
     while len(levels) < depth:
         levels.append(levels[-1].halved(workers))
-    return Cutout(levels, mean, inside)
+    return Cutout(levels, brightness, inside)
 
 
 class Filler:
@@ -86,7 +87,7 @@ class Filler:
 
     def __init__(self, image: np.ndarray, inside: np.ndarray) -> None:
         self.planes = Planes.of(image if inside.all() else _continued(image, inside))
-        self.mean = _mean(self.planes, _padded(inside), 1)
+        self.brightness = _brightness(self.planes, _padded(inside), 1)
 
 
 class Framing:
@@ -159,10 +160,10 @@ def _padded(inside: np.ndarray) -> np.ndarray:
     return mask
 
 
-def _mean(planes: Planes, mask: np.ndarray, threads: int) -> float:
-    channels, height, _ = planes.values.shape
-    pixels = np.count_nonzero(mask) * (height // len(mask))
-    return sum(over_rows(sum_inside, (*planes, mask), height, threads)) / max(pixels * channels, 1)
+def _brightness(planes: Planes, mask: np.ndarray, threads: int) -> float:
+    sums = np.empty((2, planes.values.shape[1]), np.int64)
+    over_rows(sum_inside, (*planes, mask, sums), sums.shape[1], threads)
+    return brightness_of(*sums.sum(axis=1).tolist())
 
 
 def any_of_four(flags: np.ndarray) -> np.ndarray:

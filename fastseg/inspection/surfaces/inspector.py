@@ -17,13 +17,14 @@ from fastseg.inspection.report import Report, unjudged, verdict
 from fastseg.inspection.surfaces import chunks
 from fastseg.inspection.surfaces.accepting import accepting
 from fastseg.inspection.surfaces.defects import defects_in, heat_map_of
-from fastseg.inspection.surfaces.framing import Cutout, Framing, cut_out
+from fastseg.inspection.surfaces.framing import Framing, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
-from fastseg.inspection.surfaces.level import Level, cues_of, heat_of
+from fastseg.inspection.surfaces.level import Level, judge
 from fastseg.inspection.webs import Web, joined, on_web
 from fastseg.locating.pose import Pose
 
 MAX_LEVELS = 7
+_SAME_SIZE = 0.15  # of a side
 _SLACK = 1.1  # by which `accept` clears a limit on the whole frame
 
 
@@ -40,7 +41,8 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     levels : tuple
         What was learnt at full size, and at each halving.
     brightness : (float, float)
-        The least and the most mean level of a frame that can be judged.
+        The least and the most brightness of a frame that can be judged. That is its mean level,
+        weighted by the level.
     least_detail : float
         The mean step between pixels of a small, levelled copy, below which a frame is blank.
 
@@ -58,6 +60,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     brightness: tuple[float, float]
     least_detail: float
     _framing: ClassVar[Framing]
+    _unplaced: ClassVar[list[Level]]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +81,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             ),
             least_detail=real_number("least_detail", self.least_detail, 0),
             _framing=Framing(good, mask, self.locator is not None),
+            _unplaced=[dataclasses.replace(level, template=None) for level in self.levels],
         )
 
     @property
@@ -117,7 +121,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
         if not is_lazy(image):
             return self.inspect(image, heat_map=True, workers=workers).heat_map
         frame = self._lazy_frame(image)
-        if self._by_windows:
+        if self._by_windows(frame.shape):
             return chunks.lazy_pixels(self._lazy_cells(frame)[0], frame)
         whole = frame.rechunk(-1).map_blocks(
             functools.partial(self.heat_map, workers=1),
@@ -144,21 +148,25 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
         if not is_lazy(image):
             return super().inspect(image, heat_map=heat_map, workers=workers)
         frame = self._lazy_frame(image)
-        if self._by_windows:
-            heat, mean, detail = chunks.computed(*self._lazy_cells(frame))
-            report = self._in_millimetres(self._verdict(heat, mean, detail, None, frame.shape))
+        if self._by_windows(frame.shape):
+            heat, brightness, detail = chunks.computed(*self._lazy_cells(frame))
+            report = self._in_millimetres(
+                self._verdict(heat, brightness, detail, None, frame.shape)
+            )
         else:
             report = super().inspect(frame, workers=workers)
         return dataclasses.replace(report, heat_map=self.heat_map(frame) if heat_map else None)
 
-    @property
-    def _by_windows(self) -> bool:
+    def _by_windows(self, shape: tuple[int, ...]) -> bool:
         """An object or a masked frame is as large as a good, so it is judged in one piece."""
-        return self.locator is None and self._framing.whole and not self._compares_places
+        placed = any(level.template for level in self._levels_for(shape))
+        return self.locator is None and self._framing.whole and not placed
 
-    @property
-    def _compares_places(self) -> bool:
-        return any(level.template for level in self.levels)
+    def _levels_for(self, shape: tuple[int, ...]) -> Sequence[Level]:
+        """In a frame of quite another size than the goods, no place matches one of theirs."""
+        pairs = zip(shape, self.mask.shape, strict=False)
+        alike = self.locator or all(abs(new - old) <= _SAME_SIZE * old for new, old in pairs)
+        return self.levels if alike else self._unplaced
 
     def _lazy_frame(self, image: Any) -> Any:
         check_image(image)
@@ -167,7 +175,9 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
     def _lazy_cells(self, frame: Any) -> tuple[Any, Any, Any]:
         return chunks.lazy_cells(
-            frame, len(self.levels), functools.partial(_heat, self.levels, self.sensitivity, 1)
+            frame,
+            len(self.levels),
+            functools.partial(judge, self._unplaced, workers=1, sensitivity=self.sensitivity),
         )
 
     def _learnt(self) -> list[str]:
@@ -176,45 +186,49 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             "a located object"
             if self.locator
             else "an object in one pose"
-            if self._compares_places
+            if any(level.template for level in self.levels)
             else "a texture"
         )
         (darkest, brightest), coarsest = self.brightness, CELL << len(self.levels) - 1
         return [
             f"{kind}, {len(self.levels)} scales",
             f"taught on {columns}×{rows} pixels, in cells of {CELL} to {coarsest}",
-            f"frames are levelled if their mean is from {darkest:.0f} to {brightest:.0f}",
+            f"frames are levelled if their brightness is from {darkest:.0f} to {brightest:.0f}",
         ]
 
     def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
         cutout, shape = self._framing.cutout(view, pose, len(self.levels)), view.frame.shape
-        heat = _heat(self.levels, self.sensitivity, view.workers, cutout)
+        heat = judge(self._levels_for(view.frame.shape), cutout, view.workers, self.sensitivity)
         details = {
             "judged": cutout.judged,
             "heat_map": heat_map_of(heat, cutout, shape) if heat_map else None,
         }
-        return self._verdict(heat, cutout.mean, cutout.detail(), cutout.matrix, shape, **details)
+        return self._verdict(
+            heat, cutout.brightness, cutout.detail(), cutout.matrix, shape, **details
+        )
 
     def _verdict(
         self,
         heat: np.ndarray,
-        mean: float,
+        brightness: float,
         detail: float,
         matrix: np.ndarray | None,
         shape: tuple[int, ...],
         **details: Any,
     ) -> Report:
-        if failure := self._failure(mean, detail):
+        if failure := self._failure(brightness, detail):
             return dataclasses.replace(unjudged(failure), heat_map=details.get("heat_map"))
         return verdict(heat.max(), defects_in(heat, matrix, shape), **details)
 
-    def _failure(self, mean: float, detail: float) -> Reason | None:
+    def _failure(self, brightness: float, detail: float) -> Reason | None:
         darkest, brightest = self.brightness
         if detail < self.least_detail:
             return Reason(Cause.BLANK, "the frame is blank, or far out of focus")
-        if not darkest <= mean <= brightest:
-            way, limit = ("under", darkest) if mean < darkest else ("over", brightest)
-            return Reason(Cause.EXPOSURE, f"{way}exposed: mean level {mean:.0f}, limit {limit:.0f}")
+        if not darkest <= brightness <= brightest:
+            way, limit = ("under", darkest) if brightness < darkest else ("over", brightest)
+            return Reason(
+                Cause.EXPOSURE, f"{way}exposed: brightness {brightness:.0f}, limit {limit:.0f}"
+            )
         return None
 
     def _widened(self, view: View, pose: Pose | None) -> tuple[dict[str, Any], list[str]]:
@@ -223,14 +237,14 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             raise ValueError("the frame is blank, or far out of focus")
         fields: dict[str, Any] = {}
         notes, (darkest, brightest) = [], self.brightness
-        if not darkest <= cutout.mean <= brightest:
+        if not darkest <= cutout.brightness <= brightest:
             ends = (
-                min(darkest, cutout.mean / _SLACK),
-                max(brightest, min(cutout.mean * _SLACK, 255)),
+                min(darkest, cutout.brightness / _SLACK),
+                max(brightest, min(cutout.brightness * _SLACK, 255)),
             )
             fields["brightness"] = ends
-            notes.append("the mean level, to from {:.0f} to {:.0f}".format(*ends))
-        heat = _heat(self.levels, self.sensitivity, view.workers, cutout)
+            notes.append("the brightness, to from {:.0f} to {:.0f}".format(*ends))
+        heat = judge(self._levels_for(view.frame.shape), cutout, view.workers, self.sensitivity)
         if defects := defects_in(heat, cutout.matrix, view.frame.shape):
             fields["levels"] = accepting(self.levels, cutout, self.sensitivity, view.workers)
             row, column = defects[0].centroid
@@ -247,7 +261,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
     def _stretches(self, web: Web, workers: int | None) -> Iterator[Report]:
         """Equal stretches of the web, each judged with enough rows round it to leave no seam."""
-        levels = [dataclasses.replace(level, template=None) for level in self.levels]
+        levels = self._unplaced
         (halo, _), start, across = chunks.halo_of(len(levels)), 0, None
         step = 2 * halo
         while (
@@ -255,20 +269,12 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
         ):
             columns, inside, filler = across = across or self._framing.across_web(window.shape[1])
             cutout = cut_out(window[:, columns], len(levels), workers, inside, filler)
-            heat = _heat(levels, self.sensitivity, workers, cutout)[(start - top) // CELL :][
+            heat = judge(levels, cutout, workers, self.sensitivity)[(start - top) // CELL :][
                 : step // CELL
             ]
             shape = min(step, top + len(window) - start), window.shape[1]
             shift = np.array([[1, 0, 0], [0, 1, columns.start], [0, 0, 1]])
-            report = self._verdict(heat, cutout.mean, cutout.detail(), shift, shape)
+            report = self._verdict(heat, cutout.brightness, cutout.detail(), shift, shape)
             yield on_web(report, start, (start, start + shape[0]))
             start += step
             web.forget(start - halo)
-
-
-def _heat(
-    levels: Sequence[Level], sensitivity: float, workers: int | None, cutout: Cutout
-) -> np.ndarray:
-    heat = heat_of(levels, cues_of(levels, cutout, workers), workers)
-    heat *= sensitivity
-    return heat

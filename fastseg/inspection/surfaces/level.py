@@ -49,7 +49,7 @@ class Level(Model, kind="surface-level"):
         self._set(
             allowances=real_array("allowances", self.allowances, np.float32, shape, 0.1, 1e3),
             baselines=real_array("baselines", self.baselines, np.float32, (CUES,), 0, 1e6),
-            limits=real_array("limits", self.limits, np.float32, (CUES,), 1e-6, 1e9),
+            limits=real_array("limits", self.limits, np.float32, (CUES,), 1e-6, 1e15),
         )
 
 
@@ -132,6 +132,15 @@ def heat_of(levels: Sequence[Level], cues: Sequence[Cues], workers: int | None) 
         total = evidence(level, own, total, workers)
     assert total is not None
     return np.sqrt(total[:, : cues[0].grid[1]])
+
+
+def judge(
+    levels: Sequence[Level], cutout: Cutout, workers: int | None, sensitivity: float = 1
+) -> np.ndarray:
+    """The heat of each of a cutout's finest cells: 1 at the limit."""
+    heat = heat_of(levels, cues_of(levels, cutout, workers), workers)
+    heat *= sensitivity
+    return heat
 
 
 @functools.lru_cache(64)

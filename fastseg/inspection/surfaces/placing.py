@@ -16,7 +16,7 @@ from fastseg.locating.foreground import foreground
 from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
 
-ALIKE = 0.6  # the likeness from which each place is compared with itself
+ALIKE = 0.75  # the likeness from which each place is compared with itself
 _TRIED = 6  # goods
 _TRIAL_CELLS = 64  # across the product
 _WORTH_LOCATING, _AS_GOOD = 0.1, -0.02  # of likeness

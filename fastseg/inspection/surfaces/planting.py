@@ -9,33 +9,28 @@ from fastseg.inspection.surfaces.kernels.cells import CELL, MEAN_LEVEL
 
 SPACING = 32  # pixels between flaws
 _SHAPES = 512
-_FAINTEST, _STRONGEST = 0.15, 0.7  # of the level that a flaw covers
-_DARK_SHARE, _TINTED_SHARE, _PATCH_SHARE = 0.65, 0.3, 0.2
-_GLOW = 0.3  # of the mean level: a light flaw shows even on black
+_RADII = 1.2, 4.5  # of spots, in pixels
+_FAINTEST, _STRONGEST = 0.1, 0.8  # of the level that a flaw covers
+_DARK_SHARE, _TINTED_SHARE = 0.65, 0.3
+_GLOW = 0.6  # of the mean level: a light flaw shows even on black
 _VISIBLE = 0.05  # of the mean level
 
 
 @functools.cache
-def _shapes() -> tuple[np.ndarray, np.ndarray]:
-    """The opacities of curved lines and spots, and of wider patches."""
+def _shapes() -> np.ndarray:
+    """The opacities of curved lines and of spots."""
     rng = np.random.default_rng(0)
     y, x = np.mgrid[:SPACING, :SPACING] - SPACING // 2
 
     def uniform(low: float, high: float) -> np.ndarray:
         return rng.uniform(low, high, (_SHAPES, 1, 1))
 
-    def drawn(width: np.ndarray, length: np.ndarray, bend: np.ndarray) -> np.ndarray:
-        angle = uniform(0, np.pi)
-        along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
-        squared = (along / length) ** 2 + ((across + bend * along**2) / width) ** 2
-        return np.exp(-np.minimum(squared * np.sqrt(squared), 30)).astype(np.float32)
-
-    line, radius, wide = uniform(0, 1) < 0.5, uniform(1.2, 3), uniform(3, 7)
+    line, radius, angle = uniform(0, 1) < 0.5, np.exp(uniform(*np.log(_RADII))), uniform(0, np.pi)
     width = np.where(line, uniform(0.5, 1.5), radius)
-    marks = drawn(
-        width, np.where(line, uniform(7, 20), radius * uniform(1, 2)), uniform(-0.02, 0.02)
-    )
-    return marks, drawn(wide, wide * uniform(1, 2), uniform(-0.04, 0.04))
+    length = np.where(line, uniform(7, 20), radius * uniform(1, 2))
+    along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+    squared = (along / length) ** 2 + ((across + uniform(-0.02, 0.02) * along**2) / width) ** 2
+    return np.exp(-np.minimum(squared * np.sqrt(squared), 30)).astype(np.float32)
 
 
 def planted(planes: Planes, gain: float, rng: np.random.Generator) -> tuple[Planes, np.ndarray]:
@@ -57,7 +52,7 @@ def planted(planes: Planes, gain: float, rng: np.random.Generator) -> tuple[Plan
     )
     changed = (tiles + _changes(tiles, MEAN_LEVEL / gain, rng)).clip(0, 255) + 0.5
     core = np.s_[..., SPACING // 2 - 2 : SPACING // 2 + 3, SPACING // 2 - 2 : SPACING // 2 + 3]
-    visible = np.abs(changed[core] - tiles[core]).max(axis=(1, 2, 3)) * gain > _VISIBLE * MEAN_LEVEL
+    contrasts = np.abs(changed[core] - tiles[core]).max(axis=(1, 2, 3)) * gain / MEAN_LEVEL
     sheet = changed.astype(np.uint8).reshape(down, across, channels, SPACING, SPACING)
     sheet = sheet.transpose(2, 0, 3, 1, 4).reshape(channels, len(rows), len(columns))
     values = planes.values.copy()
@@ -65,7 +60,7 @@ def planted(planes: Planes, gain: float, rng: np.random.Generator) -> tuple[Plan
     target = values[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     target[...] = sheet[:, top : top + target.shape[1], left : left + target.shape[2]]
     cells = middles[0][:, None] // CELL * planes.grid[1] + middles[1] // CELL
-    return Planes(values, width), cells.ravel()[visible]
+    return Planes(values, width), cells.ravel()[contrasts > _VISIBLE]
 
 
 def _changes(tiles: np.ndarray, level: float, rng: np.random.Generator) -> np.ndarray:
@@ -74,7 +69,6 @@ def _changes(tiles: np.ndarray, level: float, rng: np.random.Generator) -> np.nd
     def chance(share: float) -> np.ndarray:
         return rng.random((count, 1, 1, 1)) < share
 
-    marks, patches = _shapes()
     contrast = np.exp(rng.uniform(np.log(_FAINTEST), np.log(_STRONGEST), (count, 1, 1, 1)))
     tint = rng.uniform(-0.5, 1.5, (count, channels, 1, 1))
     contrast = contrast * np.where(chance(_TINTED_SHARE * (channels > 1)), tint, 1)
@@ -84,11 +78,4 @@ def _changes(tiles: np.ndarray, level: float, rng: np.random.Generator) -> np.nd
         np.where(dark, 0, contrast * _GLOW * level),
     )
     changes = tiles * factor.astype(np.float32) + offset.astype(np.float32)
-    changes *= marks[rng.integers(_SHAPES, size=count), None]
-    # A patch has its detail wiped out, made harsher, or turned on its side.
-    chosen = np.flatnonzero(chance(_PATCH_SHARE))
-    detail = tiles[chosen] - tiles[chosen].mean(axis=(2, 3), keepdims=True)
-    kinds = rng.integers(3, size=(len(chosen), 1, 1, 1))
-    other = np.choose(kinds, [-detail, detail, detail.swapaxes(2, 3) - detail])
-    changes[chosen] = other * patches[rng.integers(_SHAPES, size=len(chosen)), None]
-    return changes
+    return changes * _shapes()[rng.integers(_SHAPES, size=count), None]

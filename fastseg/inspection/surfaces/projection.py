@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from fastseg.inspection.surfaces.kernels.cells import COLOUR, FEATURES
 from fastseg.inspection.surfaces.kernels.words import AXIS_SHIFT, TOP, packed, project
+
+# Two features of colour must be heard among thirty of texture.
+_EMPHASIS = np.where(np.isin(np.arange(FEATURES), COLOUR), 6.0, 1.0)
 
 
 class Projection:
@@ -33,8 +37,9 @@ def principal_axes(
     """The mean, and the main axes, each divided by its standard deviation to this power."""
     sample = descriptors[:: max(1, len(descriptors) // 4000)].astype(np.float64)
     mean = sample.mean(axis=0)
-    sample -= mean
+    emphasis = np.resize(_EMPHASIS, len(mean))
+    sample = (sample - mean) * emphasis
     variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
     # The least variances are mostly rounding, which whitening must not enlarge.
     steadied = variances + variances.mean() / 100 + 0.1
-    return mean, (axes * steadied ** (-power / 2))[:, ::-1][:, :count]
+    return mean, (emphasis[:, None] * axes * steadied ** (-power / 2))[:, ::-1][:, :count]

@@ -11,7 +11,7 @@ from fastseg.inspection.surfaces.kernels.filters import FOLDS
 from fastseg.inspection.surfaces.planting import planted
 
 GROUPS = 5 * FOLDS  # of goods that are left out together
-_GOOD_CELLS, _FLAWED_CELLS = 20_000, 2_000
+_GOOD_CELLS, _FLAWED_CELLS = 20_000, 4_000
 _MOST_PLANTED = 40  # goods
 _PIECE, _MOST_PIECES = 80, 160  # the side in cells of a piece to plant in, and their number
 
@@ -59,7 +59,8 @@ class Samples:
                 self._good.append((Cells(piece, cutout.gain).descriptors(CROSS, numbers), group))
                 spare -= len(numbers)
             flawed, numbers = planted(piece, cutout.gain, self._rng)
-            numbers = numbers[judged[numbers]] if judged[numbers].any() else numbers
+            if (kept := judged[numbers]).any():
+                numbers = numbers[kept]
             self._flawed.append((Cells(flawed, cutout.gain).descriptors(CROSS, numbers), group))
             wanted -= len(numbers)
             if wanted <= 0:

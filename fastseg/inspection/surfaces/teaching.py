@@ -17,7 +17,7 @@ from fastseg.inspection.surfaces.cells import Cells
 from fastseg.inspection.surfaces.framing import Cutout, Framing, cut_out
 from fastseg.inspection.surfaces.inspector import MAX_LEVELS, SurfaceInspector
 from fastseg.inspection.surfaces.kernels.filters import FOLDS
-from fastseg.inspection.surfaces.level import Level
+from fastseg.inspection.surfaces.level import Level, judge
 from fastseg.inspection.surfaces.placing import ALIKE, cutout_of, place
 from fastseg.inspection.surfaces.sampling import GROUPS, Samples
 from fastseg.inspection.surfaces.template import TemplateSums
@@ -28,7 +28,8 @@ _COARSEST = 24  # pixels across the last level, at least
 _MOST_TEMPLATE_CELLS = 2**18
 _LEARNING_NS = 50_000_000  # for a level
 _DARKEST = 20  # grey levels of the highlights
-_HEADROOM, _SUSPECT_TIMES = 1.02, 2.0
+_HEADROOM, _SUSPECT_TIMES = 1.04, 2.0
+_USUAL_TIMES = 1.3  # goods that happen to be alike must not draw the limit closer than this
 _EXPOSURE_TIMES, _DETAIL_SHARE = 2.0, 0.3
 _TOO_SMALL = f"a surface needs {_NARROWEST} pixels each way"
 _BLIND = (
@@ -110,7 +111,11 @@ def fit_surface_inspector(
         if 0 < len(suspects) < len(used) - 1:
             used = [number for k, number in enumerate(used) if k not in suspects]
             learnt = _Learnt(cutout, len(used), True, workers)
-    limit = limit_above(learnt.scores, 1, _HEADROOM)
+    # The whole model seldom scores a good higher than the model of the others did, but it may.
+    levels = learnt.levels(1)
+    highest = max(judge(levels, cutout(k), workers).max() for k in range(len(used)))
+    floor = max(1, _USUAL_TIMES * np.median(learnt.scores), _HEADROOM * highest)
+    limit = limit_above(learnt.scores, float(floor), _HEADROOM)
     # The first good gives the coordinates, and is the picture unless it is flawed.
     good = frames[0] if used[0] == 0 else framing.picture(cutout(0))
     inspector = SurfaceInspector(
@@ -118,8 +123,8 @@ def fit_surface_inspector(
         mask=region,
         levels=learnt.levels(limit),
         brightness=(
-            min(learnt.means) / _EXPOSURE_TIMES,
-            min(max(learnt.means) * _EXPOSURE_TIMES, 255),
+            min(learnt.brightnesses) / _EXPOSURE_TIMES,
+            min(max(learnt.brightnesses) * _EXPOSURE_TIMES, 255),
         ),
         least_detail=min(learnt.details) * _DETAIL_SHARE,
         sensitivity=sensitivity,
@@ -149,7 +154,7 @@ def _quarters(whole: Cutout) -> list[Cutout]:
             inside = None if whole.inside is None else whole.inside[rows, columns]
             if inside is None or inside.any():
                 levels = cut_out(image[rows, columns], len(whole.levels), 1).levels
-                quarters.append(Cutout(levels, whole.mean, inside))
+                quarters.append(Cutout(levels, whole.brightness, inside))
     return quarters
 
 
@@ -168,10 +173,14 @@ class _Learnt:
             else None
             for planes in first.levels
         ]
-        self.means, self.details, threads = [], [], useful_workers(workers, depth * _LEARNING_NS)
+        self.brightnesses, self.details, threads = (
+            [],
+            [],
+            useful_workers(workers, depth * _LEARNING_NS),
+        )
         for number in range(count):
             cutout = cutout_of(number)
-            self.means.append(cutout.mean)
+            self.brightnesses.append(cutout.brightness)
             self.details.append(cutout.detail())
             for level, (own, total) in enumerate(zip(samples, sums, strict=True)):
                 own.add(cutout, number)

@@ -12,6 +12,7 @@ from fastseg.jit.vectors import Vec, clip, maximum, minimum, total, where
 
 CELL = 4
 FEATURES, TONES = 32, 8
+COLOUR = 28, 29  # among the features
 REACH = 2  # cells of replicated border round the features
 SLACK = 16  # columns of cells that vectors may overhang
 MEAN_LEVEL = 100.0  # a frame is levelled to this

@@ -11,25 +11,26 @@ from fastseg.jit.vectors import Vec, constant, minimum, where
 _LANES = lanes_of(np.int32)
 
 
-@traced(INT)
-def _sum_inside(planes: Memory, width: Vec, inside: Memory, top: Vec, bottom: Vec) -> Vec:
-    whole = Variable(constant(0, np.int64))
-    for channel in count(0, planes.shape[0]):
-        for y in count(top, bottom):
-            row, sums = (
-                inside[minimum(y, inside.shape[0] - 1)],
-                Variable(constant([0] * _LANES, np.int32)),
-            )
+@traced()
+def _sum_inside(
+    planes: Memory, width: Vec, inside: Memory, out: Memory, top: Vec, bottom: Vec
+) -> None:
+    for y in count(top, bottom):
+        row = inside[minimum(y, inside.shape[0] - 1)]
+        sums = [Variable(constant([0] * _LANES, np.int64)) for _ in range(2)]
+        for channel in count(0, planes.shape[0]):
             for x in sweep(0, width, _LANES):
-                sums.value += where(row[x] != 0, planes[channel, y, x], 0).to(np.int32)
-            whole.value += sums.value.to(np.int64).fold()
-    return whole.value
+                level = where(row[x] != 0, planes[channel, y, x], 0).to(np.int32)
+                for each, term in zip(sums, (level, level * level), strict=True):
+                    each.value += term.to(np.int64)
+        for k, each in enumerate(sums):
+            out[k, y] = each.value.fold()
 
 
-@kernel(reads("uint8", 3), INT, reads("uint8", 2), INT, INT)
-def sum_inside(planes: Any, width: int, inside: Any, top: int, bottom: int) -> int:
-    """The mask is padded like the planes, with zeros."""
-    return _sum_inside(planes, width, inside, top, bottom)
+@kernel(reads("uint8", 3), INT, reads("uint8", 2), writes("int64", 2), INT, INT)
+def sum_inside(planes: Any, width: int, inside: Any, out: Any, top: int, bottom: int) -> None:
+    """Each row's sum of levels, and of their squares. The mask is padded with zeros."""
+    _sum_inside(planes, width, inside, out, top, bottom)
 
 
 @traced()
