@@ -63,7 +63,7 @@ def test_limits_refuse_under_a_memory_cap(tmp_path):
             lambda: f.segment(huge, 256), lambda: f.cluster(huge, 1001), lambda: f.regions(huge),
             lambda: f.window_features(huge, window=103), lambda: f.ring_features(huge, scale=5),
             lambda: f.fit_print_inspector(huge), lambda: f.fit_part_inspector(huge),
-            lambda: f.fit_surface_inspector(huge),
+            lambda: f.fit_surface_inspector(huge), lambda: f.fit_locator(huge),
         ):
             pytest.raises(ValueError, call).match("limit|must be from")
         print("refused")

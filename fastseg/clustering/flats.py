@@ -51,8 +51,8 @@ def _spaced(line: np.ndarray, step: float) -> np.ndarray:
 
 def flat_levels(sites: Sites, pixels: Tally) -> Tally:
     """Corrected levels, counted by how flat they are. `pixels` is the same image's whole tally."""
-    if not len(pixels.counts):
-        return Tally(pixels.points.astype(np.uint8), pixels.counts)
+    if len(pixels.counts) < 2:
+        return Tally(pixels.points.astype(np.uint8), pixels.counts * _WEIGHT_UNIT)
     noise, shape = Spread.of(pixels).noise, (len(sites.rows), len(sites.columns))
     around = sites.features.reshape(3, shape[0], 3, shape[1], -1).transpose(4, 0, 2, 1, 3)
     raw = around[:, 1, 1].reshape(len(around), -1)
