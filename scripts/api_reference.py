@@ -56,7 +56,7 @@ def _call(function) -> str:
 
 
 def _members(cls: type) -> Iterator[tuple[str, object]]:
-    """Public methods and properties, but for those that a public base class documents."""
+    """What has no underscore, but for that which a public base class documents."""
     public = [getattr(fastseg, name) for name in fastseg.__all__]
     above = {name for base in cls.__mro__[1:] if base in public for name in dir(base)}
     own = [base for base in cls.__mro__ if base.__module__.startswith("fastseg")]

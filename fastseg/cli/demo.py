@@ -52,5 +52,6 @@ def run(options: argparse.Namespace) -> int:
     _classify(folder)
     _inspect(folder, "sheet", fastseg.fit_print_inspector)
     _inspect(folder, "pack", fastseg.fit_part_inspector)
+    _inspect(folder, "cloth", fastseg.fit_surface_inspector)
     print(one_line(f"The pictures are in {folder}"))
     return PASS

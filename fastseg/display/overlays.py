@@ -140,7 +140,8 @@ def _with_reports(
             left, top, right, bottom = (step * end for end in outline)
             colour = PASS_COLOUR if report.passed else REJECT_COLOUR
             pen.box((top, left, bottom, right), colour)
-            pen.write(top + pen.line, left + pen.line, f"{number}: {_verdict(report)}", colour)
+            tag = f"{number}" if report.passed else f"{number}: {'; '.join(report.reasons)}"
+            pen.write(top - 4 * pen.line, left, tag, colour)
         for item in report.objects:
             if item.passed:
                 pen.box(item.bbox, PASS_COLOUR)

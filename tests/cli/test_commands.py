@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from benchmarks import levels, packs
 from fastseg.cli import main
 from fastseg.display import samples
 from tests.cli.files import save
-from tests.support import patchy
+from tests.support import ROOT, patchy
 
 
 def test_classify_writes_labels_an_overlay_and_shares(run):
@@ -64,11 +65,26 @@ def test_teach_and_inspect_parts(run, pack, good_pack):
     assert "1 missing" in run("inspect m.json good.png bad.png", 1)[0]
 
 
-def test_demo_catches_the_flawed_sheet(run):
+def test_the_demo_passes_each_good_product_and_rejects_each_flawed_one(run):
     out, _ = run("demo")
-    assert "good sheet: pass" in out
-    assert "flawed sheet: REJECT" in out
-    assert len(list(Path("fastseg-demo").glob("*.png"))) == 4
+    for product in samples.PRODUCTS:
+        assert f"good {product}: pass" in out
+        assert f"flawed {product}: REJECT" in out
+    assert len(list(Path("fastseg-demo").glob("*.png"))) == 8
+
+
+def test_the_tutorials_commands_do_what_it_says(run):
+    lines = re.findall(r"^fastseg (.*)", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.M)
+    assert {line.split()[0] for line in lines} >= {"samples", "teach", "evaluate", "accept"}
+    for line in lines:
+        line += " --frames 1 --budget-ms 1e9" * line.startswith("bench")
+        run(line, int(line.startswith("inspect")))
+    figures = json.loads(run("evaluate cloth.json cloth --json")[0])
+    assert (figures["n_good"], figures["n_bad"]) == (30, 15)
+    assert (figures["misses"], figures["on_mask"]) == (0, 1)
+    run("inspect lenient.json cloth/test/bad/51.png")
+    run("inspect lenient.json cloth/test/bad/52.png", 1)
+    assert "not empty" in run("samples cloth", 2)[1][0]
 
 
 def test_bench_tells_whether_the_budget_held(run):
