@@ -65,6 +65,14 @@ def _members(cls: type) -> Iterator[tuple[str, object]]:
             yield name, getattr(cls, name)
 
 
+def _is_for_users(member: object) -> bool:
+    """A method whose parameters aren't documented serves only other parts of the package."""
+    docstring = inspect.getdoc(member) or ""
+    if inspect.isroutine(member) and callable(member):
+        return bool(docstring) and (_call(member) == "()" or "Parameters\n---" in docstring)
+    return bool(docstring) and isinstance(member, property | functools.cached_property)
+
+
 def _describe(name: str) -> Iterator[str]:
     thing = getattr(fastseg, name)
     yield f"### {name}"
@@ -78,10 +86,10 @@ def _describe(name: str) -> Iterator[str]:
         yield f"Members: {values}."
     elif inspect.isclass(thing):
         for member, value in _members(thing):
-            if inspect.isroutine(value) or isinstance(value, property | functools.cached_property):
+            if _is_for_users(value):
                 yield f"#### {name}.{member}"
                 yield from [f"`{member}{_call(value)}`"] if callable(value) else []
-                yield markdown(inspect.getdoc(value) or "")
+                yield markdown(inspect.getdoc(value))
 
 
 def _topic(name: str) -> str:
