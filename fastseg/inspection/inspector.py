@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from fastseg.inspection.acuity_map import acuity_map
 from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.reasons import Cause, Reason
 from fastseg.inspection.report import Report, failed, unjudged
-from fastseg.inspection.self_check import SelfCheck, plant_flaws, refuse_if_blind
+from fastseg.inspection.self_check import MOST_BLIND, SelfCheck, plant_flaws, refuse_if_blind
 from fastseg.inspection.webs import Web, on_web
 from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
@@ -80,6 +80,7 @@ class Inspector(Model, abc.ABC):
     pose_limits: PoseLimits = PoseLimits()  # noqa: RUF009 (frozen)
     self_check: SelfCheck | None = None
     widenings: tuple[str, ...] = ()
+    _spot_contrasts: ClassVar[tuple[float, ...]] = (0.4,)  # for the self-check, tried in turn
 
     def __post_init__(self) -> None:
         kinds = {
@@ -307,7 +308,10 @@ class Inspector(Model, abc.ABC):
             with plain._view(frame, workers) as view:
                 return plain._judge(view, Pose() if self.locator else None, True).heat_map
 
-        check = plant_flaws(heat_of, good, self.region, left_out)
+        for share in self._spot_contrasts:
+            check = plant_flaws(heat_of, good, self.region, left_out, share)
+            if check.blind <= MOST_BLIND:
+                break
         refuse_if_blind(check, good, cause)
         self._set(self_check=check)  # teaching has not yet shared this model
         return self

@@ -14,7 +14,6 @@ BLIND = 0xFFFF  # in `SelfCheck.smallest`, where no planted flaw was found
 MOST_BLIND = 1 / 3  # of the product
 _CELLS, _NARROWEST_CELL = 80, 24  # more spots at once would be a flood
 _DIAMETERS = (2, 3, 5, 8, 13, 21, 34, 55, 89)
-_CONTRAST = 0.4  # of the good image's highlights
 _DARK = 48  # grey levels: highlights below this leave too few levels to judge by
 
 
@@ -98,11 +97,15 @@ def plant_flaws(
     good: np.ndarray,
     region: np.ndarray | None,
     left_out: ArrayLike,
+    share: float,
 ) -> SelfCheck:
-    """Draw ever larger spots, one in each cell of the `region`, until the heat map shows them."""
+    """Draw ever larger spots, one in each cell of the `region`, until the heat map shows them.
+
+    Their contrast is a `share` of the good image's highlights.
+    """
     region = np.ones(good.shape[:2], bool) if region is None else region
     cell = max(_NARROWEST_CELL, round(math.sqrt(np.count_nonzero(region) / _CELLS)))
-    contrast = round(_CONTRAST * _highlights(good))
+    contrast = round(share * _highlights(good))
     smallest = np.zeros([-(-side // cell) for side in region.shape], np.uint16)
     places = _places(region, cell)
     for key in places:

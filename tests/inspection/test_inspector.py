@@ -179,7 +179,7 @@ def test_planted_flaws_map_the_smallest_that_shows():
             * (np.arange(240) < 108)
         )
 
-    smallest = plant_flaws(heat_of, good, None, []).smallest
+    smallest = plant_flaws(heat_of, good, None, [], 0.4).smallest
     assert (smallest[:, :4] == 3).all() and (smallest[:, 4:] == BLIND).all()
 
 
