@@ -37,9 +37,11 @@ _UNEVEN = 0.008  # of a pixel's brightness, for the lighting that levelling miss
 # Detail as sharp as a pixel is sampled differently in every frame, by this share of its contrast.
 _ALIASING, _SMOOTH = (0.45, 0.35, 0.35, 0.12), 70
 # The least limits over a thresholded outline. A straight one is rounded alike all along a line.
-_AT_OUTLINES = (17, 26, 26, 9)
+_AT_OUTLINES = (18, 56, 56, 10)
 # Cameras and JPEG keep colour at half the resolution: this share of a step in hue may be smeared.
 _FRINGE = (0.5, 0.5, 0.5, 0.2)
+# Demosaicing tints a straight edge all along it, by this share of its steepness beyond `_SOFT`.
+_MOSAIC, _SOFT = (0, 0.45, 0.45, 0.2), 20
 
 
 def factors_of(limits: np.ndarray) -> np.ndarray:
@@ -95,8 +97,10 @@ def area_limits(
         np.maximum(back, ahead[:, : height - dy, max(-dx, 0) : width - max(dx, 0)], out=back)
         np.maximum(steepest, np.abs(change, out=change).max(axis=0), out=steepest)
     roughness = dilated(sums(steepest), 2)
-    fringes = np.zeros_like(movement)
-    if channels > 1:
+    fringes, straight = np.zeros_like(movement), np.float32(0)
+    if channels > 1 and not thresholded:
+        steepness = dilated(np.maximum(movement[1], movement[2]), 3) * np.float32(1 / SHAPE_SUMS[1])
+        straight = np.maximum(steepness - _SOFT, 0)
         hues = planes[::2] - planes[1]
         around = sum(moved(hues, *step) for step in ((0, 2), (0, -2), (2, 0), (-2, 0)))
         fringes = dilated(sums(np.abs(around - 4 * moved(hues, 0, 0)).max(axis=0)[None] >> 3), 1)
@@ -108,7 +112,7 @@ def area_limits(
         rough = np.maximum(roughness[k], round(_SMOOTH * per_level)) - round(_SMOOTH * per_level)
         limit += rough * np.float32(_ALIASING[k] * (not thresholded))
         limit *= np.float32(1 / per_level)
-        limit += table[:, k].take(index) + uneven
+        limit += table[:, k].take(index) + uneven + straight * _MOSAIC[k]
         if thresholded:
             np.maximum(limit, np.float32(_AT_OUTLINES[k]), out=limit, where=roughness[k] > 0)
         limits[k] = limit * np.float32(1 / LIMIT_STEP) + np.float32(0.5)

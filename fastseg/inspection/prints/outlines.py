@@ -15,9 +15,11 @@ _WANDER = 3  # pixels
 DUST = 16  # pixels: among bold shapes, smaller specks are faint dust that a threshold made solid
 # The share of a pixel by which the true outline of a fine stroke may lie from a thresholded one:
 # against a grey frame, and in each of two thresholded images.
-_ROUNDING, _MUTUAL_ROUNDING = 0.42, 0.4
-# A thresholded frame may go so many times as far as a fifth of its own fine print does.
-_RAGGED_QUANTILE, _RAGGED_TIMES, _MOST_RAGGED = 0.8, 3.3, 4.0
+_ROUNDING, _MUTUAL_ROUNDING = 0.36, 0.4
+_RUN = 3  # pixels each way: a straight outline is rounded alike all along, by up to half a pixel
+# A thresholded frame may go so many times as far as its own fine print does, leaving out the worst
+# squares, which one flaw may reach.
+_RAGGED_TIMES, _MOST_RAGGED, _FLAW_SQUARES = 2.5, 4.0, 6
 _STEPS = np.array(
     sorted(
         (step for step in np.mgrid[-3:4, -3:4].reshape(2, -1).T if 0 < np.hypot(*step) <= _WANDER),
@@ -35,17 +37,7 @@ class Outlines:
         self._fine = ~self._bold & (lengths >= _SQUARE) & pooled(compared, _SQUARE)
         self._bold_pixels = as_planes(enlarged(self._bold, _SQUARE, golden.shape)[None])[0]
         self._planes = with_margins(golden)
-        wide = np.pad(golden, ((1, 1), (1, 1), (0, 0)), mode="edge")
-        cross = golden, wide[2:, 1:-1], wide[:-2, 1:-1], wide[1:-1, 2:], wide[1:-1, :-2]
-        self._least, self._most = (
-            (softened(room).transpose(2, 0, 1) * np.float32(sign * _ROUNDING * UNIT)).astype(
-                np.int16, order="C"
-            )
-            for sign, room in (
-                (-1, golden - np.min(cross, axis=0)),
-                (1, np.max(cross, axis=0) - golden),
-            )
-        )
+        self._least, self._most = -_room(golden), _room(255 - golden)
 
     def is_bold(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self._bold[rows // _SQUARE, columns // _SQUARE]
@@ -67,10 +59,28 @@ class Outlines:
         """Scale a ragged frame's excess down as far as its fine strokes are broken all over."""
         if self._fine.any():
             squares = pooled(excess, _SQUARE)[: len(self._fine), : self._fine.shape[1]]
-            usual = np.quantile(squares[self._fine], _RAGGED_QUANTILE) / AT_LIMIT
+            ranked = np.sort(squares[self._fine])[::-1]
+            usual = ranked[min(max(_FLAW_SQUARES, len(ranked) // 25), len(ranked) - 1)] / AT_LIMIT
             share = np.float32(1 / np.clip(_RAGGED_TIMES * usual, 1, _MOST_RAGGED))
             for values in (excess, peaks):
                 np.multiply(values, share, out=values, casting="unsafe")
+
+
+def _room(image: np.ndarray) -> np.ndarray:
+    """As planes in UNITs: how much darker a camera may see the image, its outlines being rounded."""
+    height, width, _ = image.shape
+
+    def around(values: np.ndarray, *steps: tuple[int, int]) -> list[np.ndarray]:
+        wide = np.pad(values, ((_RUN, _RUN), (_RUN, _RUN), (0, 0)), mode="edge")
+        return [wide[_RUN + dy :, _RUN + dx :][:height, :width] for dy, dx in steps]
+
+    room = np.zeros_like(image)
+    for dy, dx in ((0, 1), (1, 0)):
+        step = image - np.min(around(image, (dy, dx), (0, 0), (-dy, -dx)), axis=0)
+        along = [(k * dx, k * dy) for k in range(-_RUN, _RUN + 1)]
+        straight = np.max(around(np.min(around(step, *along), axis=0), *along), axis=0)
+        np.maximum(room, np.maximum(straight // 2, (step * np.float32(_ROUNDING)).astype(np.uint8)), out=room)
+    return np.multiply(softened(room).transpose(2, 0, 1), UNIT, dtype=np.int16, order="C")
 
 
 def _strokes(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
