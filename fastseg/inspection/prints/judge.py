@@ -21,9 +21,9 @@ from fastseg.inspection.report import MAX_DEFECTS, Defect, Report, box_around, u
 from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
 
-_FLOOD = 0.2  # of the compared pixels
+_FLOOD, _MOST = 0.2, 0.75  # of the compared pixels
 _BLANK = 0.1  # of the taught contrast
-UNLIKE = 0.8  # the correlation below which a flood has another cause
+_UNLIKE = 0.5  # the correlation below which a flood over most of the print has another cause
 _SPECKS = AT_LIMIT // 2  # the excess at which a speck is measured, whatever the sensitivity
 
 
@@ -73,7 +73,7 @@ class Judge:
             self.weigh(comparison, view.workers)
             if confine:
                 confine(comparison)
-            score, defects, flooded = self._defects(comparison, view.frame.shape)
+            score, defects, reasons = self._defects(comparison, view.frame.shape)
             heat = self._heat(comparison) if heat_map else None
             for zone, severity, defect in self._variable_data(comparison, pose, view.frame.shape):
                 score, defects = max(score, severity), defects + [defect] * (severity > 1)
@@ -88,7 +88,7 @@ class Judge:
             max(score, *scores),
             defects,
             self._failures(levels),
-            _flood(levels) * flooded
+            reasons
             + [reason_for(each) for each, over in zip(criteria, scores, strict=True) if over > 1],
             judged=comparison.share,
             heat_map=heat,
@@ -112,17 +112,21 @@ class Judge:
 
     def _defects(
         self, comparison: Comparison, shape: tuple[int, ...]
-    ) -> tuple[float, list[Defect], bool]:
-        """The score of the pixels, the worst defects, and whether those are too many to list."""
+    ) -> tuple[float, list[Defect], list[Reason]]:
+        """The score of the pixels, the worst defects, and a reason if those are too many to list."""
         sensitivity, peaks = self.settings.sensitivity, comparison.residual.peaks
         peak, threshold = int(peaks.max()), int(AT_LIMIT / sensitivity)
         score = peak / AT_LIMIT * sensitivity
         if peak <= threshold:
-            return score, [], False
+            return score, [], []
         groups = Groups(comparison, self._areas, threshold)
         flagged = groups.table[:, FLAGGED].sum()
-        flooded = len(groups.table) > MAX_DEFECTS or bool(flagged > _FLOOD * self._pixels)
-        return score, groups.worst(sensitivity, shape), flooded
+        reasons = []
+        if flagged > _MOST * self._pixels and comparison.levels.likeness < _UNLIKE:
+            reasons = [Reason(Cause.WRONG_PRODUCT, "wrong product, or alignment failed")]
+        elif flagged > _FLOOD * self._pixels or len(groups.table) > MAX_DEFECTS:
+            reasons = [Reason(Cause.FLOOD, "a flood of defects")]
+        return score, groups.worst(sensitivity, shape), reasons
 
     def _erase_specks(self, comparison: Comparison) -> None:
         groups = Groups(comparison, self._areas, _SPECKS)
@@ -152,9 +156,3 @@ class Judge:
         height, width = self.comparer.shape
         excess = comparison.work.excess[0, :height, :width]
         return excess * np.float32(self.settings.sensitivity / AT_LIMIT)
-
-
-def _flood(levels: Levels) -> list[Reason]:
-    if levels.likeness < UNLIKE:
-        return [Reason(Cause.WRONG_PRODUCT, "wrong product, or alignment failed")]
-    return [Reason(Cause.FLOOD, "a flood of defects")]

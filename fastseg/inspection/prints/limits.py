@@ -41,7 +41,7 @@ _AT_OUTLINES = (18, 56, 56, 10)
 # Cameras and JPEG keep colour at half the resolution: this share of a step in hue may be smeared.
 _FRINGE = (0.5, 0.5, 0.5, 0.2)
 # Demosaicing tints a straight edge all along it, by this share of its steepness beyond `_SOFT`.
-_MOSAIC, _SOFT = (0, 0.45, 0.45, 0.2), 20
+_MOSAIC, _SOFT = (0, 0.6, 0.6, 0.11), 12
 
 
 def factors_of(limits: np.ndarray) -> np.ndarray:
@@ -99,7 +99,7 @@ def area_limits(
     roughness = dilated(sums(steepest), 2)
     fringes, straight = np.zeros_like(movement), np.float32(0)
     if channels > 1 and not thresholded:
-        steepness = dilated(np.maximum(movement[1], movement[2]), 3) * np.float32(1 / SHAPE_SUMS[1])
+        steepness = dilated(np.maximum(movement[1], movement[2]), 5) * np.float32(1 / SHAPE_SUMS[1])
         straight = np.maximum(steepness - _SOFT, 0)
         hues = planes[::2] - planes[1]
         around = sum(moved(hues, *step) for step in ((0, 2), (0, -2), (2, 0), (-2, 0)))
@@ -110,9 +110,10 @@ def area_limits(
     for k, per_level in enumerate(SHAPE_SUMS):
         limit = movement[k] * slip + fringes[k] * np.float32(_FRINGE[k])
         rough = np.maximum(roughness[k], round(_SMOOTH * per_level)) - round(_SMOOTH * per_level)
-        limit += rough * np.float32(_ALIASING[k] * (not thresholded))
+        aliasing = rough * np.float32(_ALIASING[k] * (not thresholded))
+        limit += np.maximum(aliasing, straight * np.float32(_MOSAIC[k] * per_level))
         limit *= np.float32(1 / per_level)
-        limit += table[:, k].take(index) + uneven + straight * _MOSAIC[k]
+        limit += table[:, k].take(index) + uneven
         if thresholded:
             np.maximum(limit, np.float32(_AT_OUTLINES[k]), out=limit, where=roughness[k] > 0)
         limits[k] = limit * np.float32(1 / LIMIT_STEP) + np.float32(0.5)

@@ -79,7 +79,11 @@ def _room(image: np.ndarray) -> np.ndarray:
         step = image - np.min(around(image, (dy, dx), (0, 0), (-dy, -dx)), axis=0)
         along = [(k * dx, k * dy) for k in range(-_RUN, _RUN + 1)]
         straight = np.max(around(np.min(around(step, *along), axis=0), *along), axis=0)
-        np.maximum(room, np.maximum(straight // 2, (step * np.float32(_ROUNDING)).astype(np.uint8)), out=room)
+        np.maximum(
+            room,
+            np.maximum(straight // 2, (step * np.float32(_ROUNDING)).astype(np.uint8)),
+            out=room,
+        )
     return np.multiply(softened(room).transpose(2, 0, 1), UNIT, dtype=np.int16, order="C")
 
 

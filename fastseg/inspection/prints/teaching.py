@@ -198,7 +198,7 @@ def _checked_zones(golden: np.ndarray, variable: np.ndarray | None) -> list[Zone
 def _looseness(sheets: list[Sheet]) -> float:
     """Goods that differ all over have more causes to than a few of them can show."""
     spread = max(sheet.spread for sheet in sheets) if len(sheets) > 1 else 0
-    return min(max(spread / _STEADY_SPREAD, 1), _MOST_LOOSENESS)
+    return float(np.interp(spread, (_STEADY_SPREAD, 2 * _STEADY_SPREAD), (1, _MOST_LOOSENESS)))
 
 
 def _ranges(sheets: list[Sheet], levelling: Levelling, looseness: float) -> dict[str, Any]:

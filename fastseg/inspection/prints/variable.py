@@ -13,7 +13,7 @@ from fastseg.inspection.report import Box
 from fastseg.locating.kernels.warp import UNIT
 
 MOST_ZONES = 256
-_PARTS = 4  # along a zone: print may be faint or smeared in one alone
+_PARTS, _PART_WIDTH = 10, 20  # the most, and their least inked columns: a fault may lie in one
 _LEAST_CONTRAST = 24  # grey levels
 _SEEN = 0.9  # the share of a zone that the frame must show
 
@@ -90,10 +90,11 @@ def _measures(ink: np.ndarray) -> np.ndarray:
     darkest = max(float(np.sort(peaks)[-1 - len(peaks) // 20]), _LEAST_CONTRAST)
     covered = ink > darkest / 2
     columns, rows = np.flatnonzero(peaks > darkest / 3), np.flatnonzero(covered.any(axis=1))
-    if len(columns) < _PARTS or len(rows) < 2:
+    if len(columns) < 2 or len(rows) < 2:
         return np.ones(len(MEASURES))
     ink = ink[max(rows[0] - 2, 0) : rows[-1] + 3]
-    starts = columns[np.arange(_PARTS) * len(columns) // _PARTS]
+    parts = min(max(len(columns) // _PART_WIDTH, 1), _PARTS)
+    starts = columns[np.arange(parts) * len(columns) // parts]
     contrasts = np.maximum.reduceat(peaks, starts)
     steepness = []
     for steps in (ink[:, 1:] - ink[:, :-1], ink[1:] - ink[:-1]):

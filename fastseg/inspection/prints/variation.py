@@ -23,7 +23,7 @@ _ORDINARY = 0.4  # of a limit: noise and resampling reach this on any sheet
 # turn up next, and by how many times it may exceed their root mean square.
 _CAUTIONS = ((1, 3.0), (2, 2.5), (4, 2.0), (8, 1.7))
 _USUAL_REACH, _USUAL_TIMES = 4, 3.0  # the same, against their median, beyond which lies a flaw
-_HEADROOM = 1.1
+_HEADROOM = 1.2
 _MOST_CHANGING = 0.25  # of the print: where more differs, the cause is not variable data
 _PLACE = 4  # squares: differences this near to each other are in one place
 
@@ -102,8 +102,9 @@ class Variation:
         for number in range(count):
             sheets[np.unique(numbers[self._overshoot(number)[0] > contrast])] += 1
         changing = sheets[1:] > count / 2
-        quiet = places.table["size"].sum() < _MOST_CHANGING * self._inside.sum()
-        return places.table["bbox"][changing & quiet] * SQUARE
+        boxes = places.table["bbox"]
+        covered = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum()
+        return boxes[changing & (covered < _MOST_CHANGING * self._inside.sum())] * SQUARE
 
     def widened(
         self, kept: Sequence[int], plain: Sequence[float], looseness: float

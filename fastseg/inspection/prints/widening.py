@@ -60,9 +60,9 @@ def widened(
 def _raise_limits(
     judge: Judge, comparison: Comparison, limits: np.ndarray, workers: int | None
 ) -> str:
-    """Around what is over its limit, in place. Return where."""
+    """Around what is over its limit or nearly so, in place. Return where."""
     (height, width), sensitivity = judge.comparer.shape, judge.settings.sensitivity
-    over = comparison.work.excess[0, :height, :width] > int(AT_LIMIT / sensitivity)
+    over = comparison.work.excess[0, :height, :width] > AT_LIMIT / (_MARGIN * sensitivity)
     near = dilated(over, 2 * _REACH)
     sums = dilated(comparison.residual.sums(workers)[..., :width], _REACH)[:, near]
     needed = np.ceil(sums / SUMS_PER_STEP[:, 0] * (_MARGIN * sensitivity))
@@ -71,5 +71,5 @@ def _raise_limits(
     largest = table["centroid"][np.argsort(-table["size"])[:_PLACES_NAMED]] + judge.comparer.corner
     places = "; ".join(f"row {row:.0f}, column {column:.0f}" for row, column in largest)
     others = len(table["size"]) - len(largest)
-    more = f"; and {others} smaller places" * (others > 0)
+    more = f"; and {others} more" * (others > 0)
     return f"the limits of {np.count_nonzero(near):,} pixels, near {places}{more}"

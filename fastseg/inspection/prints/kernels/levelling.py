@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastseg.inspection.prints.kernels.residual import BLOCK, LANES, WHITE, bends
+from fastseg.inspection.prints.kernels.residual import BLACK, BLOCK, GAIN, LANES, WHITE, bends
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
 from fastseg.jit.tracing import Memory, Variable, count, sweep, traced
 from fastseg.jit.vectors import Vec, constant, minimum, pair_products, where
@@ -14,7 +14,7 @@ from fastseg.locating.kernels.warp import UNIT
 FIRST_ROW, ROW_STEP = 2, 4  # the rows that are surveyed
 # A pixel's terms are 1, the golden level, its two bends and the level found.
 TERMS = 5
-FOUND, EXPECTED, USED, SEEN = range(4)  # a block's sums
+FOUND, EXPECTED, EXPECTED_CLIPPED, CLIPPED, SEEN = range(5)  # a block's sums
 
 
 @traced()
@@ -24,17 +24,25 @@ def _survey(
     pairs = list(itertools.combinations_with_replacement(range(TERMS), 2))
     sums = [Variable(constant([0] * (LANES // 2), np.float32)) for _ in pairs]
     for x in sweep(0, aligned.shape[1], LANES):
-        totals = [Variable(constant([0] * LANES, np.int16)) for _ in range(4)]
+        totals = [Variable(constant([0] * LANES, np.int16)) for _ in range(SEEN + 1)]
         for y in count(
             band * BLOCK + FIRST_ROW, minimum((band + 1) * BLOCK, aligned.shape[0]), ROW_STEP
         ):
             found, (level, *bent) = aligned[y, x], bends(golden, y, x)
             seen = (found >= 0) & (judged[y, x] != 0)
-            used = seen & ((found <= WHITE - UNIT) | (level >= 254))  # clipping hides a gain
+            clipped = seen & (found > WHITE - UNIT)
+            used = seen & (~clipped | (level >= 254))  # clipping hides a gain
             terms = [used.to(np.int16), *(where(used, term, 0) for term in (level, *bent, found))]
             for running, (i, j) in zip(sums, pairs, strict=True):
                 running.value += pair_products(terms[i], terms[j]).to(np.float32)
-            for running, term in zip(totals, (terms[4], terms[1], terms[0], seen), strict=True):
+            own = (
+                where(seen, found, 0),
+                where(seen, level, 0),
+                where(clipped, level, 0),
+                clipped,
+                seen,
+            )
+            for running, term in zip(totals, own, strict=True):
                 running.value += term.to(np.int16)
         for k, running in enumerate(totals):
             blocks[k, band, x.start >> 5] += running.value.to(np.int32).fold().to(np.float64)
@@ -101,6 +109,19 @@ def _fit_light(down: Any, across: Any, weights: Any, found: Any, base: Any, ligh
             light[y, x] = value
 
 
+@helper
+def _block_levels(
+    blocks: Any, terms: Any, light: Any, c: int, y: int, x: int
+) -> tuple[float, float]:
+    """The mean levels found and expected. Clipped pixels count as bright as the fit expects."""
+    black, clipped = terms[c, BLACK], blocks[c, CLIPPED, y, x]
+    hidden = blocks[c, EXPECTED_CLIPPED, y, x] * (1 - black / 255) + black * clipped
+    hidden = max(hidden * terms[c, GAIN] * light[y, x] - 255 * clipped, 0.0)
+    share = 1 / max(blocks[c, SEEN, y, x], 1.0)
+    found = (blocks[c, FOUND, y, x] / UNIT + hidden) * share
+    return found + 1, blocks[c, EXPECTED, y, x] * share * (1 - black / 255) + black + 1
+
+
 @kernel(
     *(reads("float64", 4), reads("float64", 2), reads("float64", 2), FLOAT),
     *(writes("float32", 2), writes("float64", 2)),
@@ -111,46 +132,41 @@ def fit_lighting(blocks: Any, down: Any, across: Any, most: float, light: Any, t
     `down` and `across` hold polynomials at the blocks. Flaws count for little.
     """
     channels, _, rows, columns = blocks.shape
-    levels, grids = np.zeros((2, channels, rows, columns)), np.zeros((4, rows, columns))
-    found, base, used, weights = grids[0], grids[1], grids[2], grids[3]
-    for y in range(rows):
-        for x in range(columns):
-            light[y, x] = 1
-            for c in range(channels):
-                pixels = max(blocks[c, USED, y, x], 1.0)
-                level = blocks[c, EXPECTED, y, x] / pixels
-                levels[0, c, y, x] = blocks[c, FOUND, y, x] / (UNIT * pixels) + 1
-                levels[1, c, y, x] = level + terms[c, 1] * (1 - level / 255) + 1
-                found[y, x] += levels[0, c, y, x] * blocks[c, USED, y, x]
-                base[y, x] += levels[1, c, y, x] * blocks[c, USED, y, x] * terms[c, 0]
-                used[y, x] += blocks[c, USED, y, x]
-            found[y, x] /= max(used[y, x], 1.0)
-            base[y, x] /= max(used[y, x], 1.0)
+    seen, grids = blocks[0, SEEN], np.ones((3, rows, columns))
+    found, base, weights = grids[0], grids[1], grids[2]
+    fitted = np.ones((rows, columns))
     for scale in (6.0, 2.0, 1.0):  # grey levels
         for y in range(rows):
             for x in range(columns):
-                miss = (found[y, x] - base[y, x] * light[y, x]) / scale
-                weights[y, x] = used[y, x] / channels / (1 + miss * miss)
-        _fit_light(down, across, weights, found, base, light)
-    mean, weight = 1e-9, 1e-9
-    for y in range(rows):
-        for x in range(columns):
-            mean, weight = mean + light[y, x] * used[y, x], weight + used[y, x]
-    mean = max(mean / weight, 0.1)
+                found[y, x] = base[y, x] = 0
+                for c in range(channels):
+                    level, expected = _block_levels(blocks, terms, fitted, c, y, x)
+                    found[y, x] += level / channels
+                    base[y, x] += expected * terms[c, GAIN] / channels
+                miss = (found[y, x] - base[y, x] * fitted[y, x]) / scale
+                weights[y, x] = seen[y, x] / (1 + miss * miss)
+        _fit_light(down, across, weights, found, base, fitted)
     for c in range(channels):
         for _ in range(2):
             above = below = 1e-9
             for y in range(rows):
                 for x in range(columns):
-                    lit = levels[1, c, y, x] * light[y, x]
-                    miss = levels[0, c, y, x] - terms[c, 0] * lit
-                    pull = weights[y, x] * blocks[c, USED, y, x] * lit / (1 + miss * miss / 9)
-                    above, below = above + pull * levels[0, c, y, x], below + pull * lit
-            terms[c, 0] = above / below
-        terms[c, 0] *= mean
+                    level, expected = _block_levels(blocks, terms, fitted, c, y, x)
+                    lit = expected * fitted[y, x]
+                    miss = level - terms[c, GAIN] * lit
+                    pull = weights[y, x] * lit / (1 + miss * miss / 9)
+                    above, below = above + pull * level, below + pull * lit
+            terms[c, GAIN] = above / below
+    mean, pixels = 1e-9, 1e-9
     for y in range(rows):
         for x in range(columns):
-            light[y, x] = min(max(light[y, x] / mean, 1 - most), 1 + most)
+            mean, pixels = mean + fitted[y, x] * seen[y, x], pixels + seen[y, x]
+    mean = max(mean / pixels, 0.1)
+    for c in range(channels):
+        terms[c, GAIN] *= mean
+    for y in range(rows):
+        for x in range(columns):
+            light[y, x] = min(max(fitted[y, x] / mean, 1 - most), 1 + most)
 
 
 @kernel(reads("float64", 3), FLOAT, writes("float64", 2))
@@ -166,6 +182,6 @@ def fit_terms(products: Any, most_black: float, terms: Any) -> None:
         offset, slope = system[0, TERMS - 1] / UNIT, max(system[1, TERMS - 1] / UNIT, 0.01)
         black = min(max(offset / max(slope + offset / 255, 0.01), 0.0), most_black)
         expected = products[c, 0, 1] * (1 - black / 255) + black * products[c, 0, 0]
-        terms[c, 0], terms[c, 1] = (products[c, 0, 4] / UNIT + 1) / (expected + 1), black
+        terms[c, GAIN], terms[c, BLACK] = (products[c, 0, 4] / UNIT + 1) / (expected + 1), black
         for k in (2, 3):
             terms[c, k] = system[k, TERMS - 1] / (UNIT * slope)
