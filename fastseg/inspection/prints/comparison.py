@@ -94,12 +94,6 @@ class Comparer:
         yield self._compare(view, matrix, limits, work)
         self._spare.append(work)
 
-    def weigh(self, comparison: Comparison, factors: np.ndarray, workers: int | None) -> None:
-        """Fill the comparison's excess, and its residual's peaks."""
-        comparison.residual.weigh(factors, comparison.work.excess, workers)
-        if comparison.ragged and self.outlines:
-            self.outlines.discount(comparison.work.excess[0], comparison.residual.peaks)
-
     def levelled(self, comparison: Comparison) -> np.ndarray:
         """The frame as planes, aligned and levelled. What wasn't compared is the golden image's."""
         change = comparison.work.residual.values + UNIT // 2

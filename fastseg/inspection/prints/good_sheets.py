@@ -10,11 +10,12 @@ from fastseg.inspection.goods import Goods
 from fastseg.inspection.inspector import View
 from fastseg.inspection.placement import Placement
 from fastseg.inspection.prints.comparison import Comparer, Comparison
-from fastseg.inspection.prints.criteria import CriterionLimits, Gauge, Reading
+from fastseg.inspection.prints.criteria import CriterionLimits, Reading
+from fastseg.inspection.prints.judge import Judge
 from fastseg.inspection.prints.levelling import Levelling, Levels
-from fastseg.inspection.prints.limits import AT_LIMIT, factors_of
-from fastseg.inspection.prints.planes import Stack, as_planes, pooled
-from fastseg.inspection.prints.variable import Zone, worst_of
+from fastseg.inspection.prints.limits import AT_LIMIT
+from fastseg.inspection.prints.planes import Stack, as_planes, blank_planes, pooled
+from fastseg.inspection.prints.variable import worst_of
 from fastseg.inspection.prints.variation import Outlier, Variation, spread_sample
 from fastseg.inspection.self_check import suspects_among
 
@@ -29,6 +30,7 @@ _TIMES_USUAL = 2.0
 _OTHER_COLOUR = 10.0  # ΔE00: no press drifts so far
 _MOST_EXPOSURE = 2.0  # the brightest good, over the darkest
 _SQUARE = 8
+_USUAL = CriterionLimits()
 
 
 class Sheet(NamedTuple):
@@ -88,7 +90,7 @@ class GoodSheets:
 
     def _leave_out(self, number: int, why: str) -> None:
         doubt = " (with only two, the flaw may be in image 0)" * (len(self._goods) == 2)
-        warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=5)
+        warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=6)
         self.suspects = sorted([*self.suspects, number])
 
     def typical(self, comparer: Comparer) -> np.ndarray:
@@ -103,39 +105,36 @@ class GoodSheets:
             median -= (median - stack.ranked(len(sample) // 2 - 1, self._workers)) >> 1
         return median.transpose(1, 2, 0)
 
-    def measured(
-        self, comparer: Comparer, gauge: Gauge, zones: Sequence[Zone], limits: np.ndarray
-    ) -> tuple[list[Sheet], Variation]:
-        """Every sheet against the golden image, whose `limits` are those of the comparer's box."""
-        sheets: list[Sheet] = []
-        factors = factors_of(limits)
-        sums = np.zeros_like(factors)
-        factors *= (compared := as_planes(comparer.compared[None]))
-        inside = pooled(compared[0], _SQUARE)
+    def measured(self, judge: Judge) -> list[Sheet]:
+        """Every sheet against the golden image."""
+        sheets, comparer = [], judge.comparer
+        inside = pooled(as_planes(comparer.compared[None])[0], _SQUARE)
+        for number, each in zip(self.numbers, self._compared(comparer, self.numbers), strict=True):
+            judge.weigh(each, self._workers)
+            score = int(each.residual.peaks.max()) / AT_LIMIT
+            excess = np.sort(pooled(each.work.excess[0], _SQUARE)[inside])
+            spread = int(excess[len(excess) * 9 // 10]) / AT_LIMIT
+            measures = [zone.measure(each, comparer.corner) for zone in judge.zones]
+            sheets.append(
+                Sheet(number, each.levels, judge.gauge.read(each), measures, score, spread)
+            )
+        return sheets
 
-        def shape_sums() -> Iterator[np.ndarray]:
-            for number, each in zip(
-                self.numbers, self._compared(comparer, self.numbers), strict=True
-            ):
-                comparer.weigh(each, factors, self._workers)
-                score = int(each.residual.peaks.max()) / AT_LIMIT
-                excess = pooled(each.work.excess[0, : len(comparer.compared)], _SQUARE)
-                spread = float(np.quantile(excess[inside], 0.9)) / AT_LIMIT
-                measures = [zone.measure(each, comparer.corner) for zone in zones]
-                sheets.append(Sheet(number, each.levels, gauge.read(each), measures, score, spread))
-                yield each.residual.sums(self._workers, sums)
-
-        return sheets, Variation(limits, comparer.compared, shape_sums())
+    def variation(self, comparer: Comparer, limits: np.ndarray) -> Variation:
+        """How the sheets differ from place to place. `limits` are those of the comparer's box."""
+        sums = blank_planes(len(limits), limits.shape[1], limits.shape[2], np.uint16)
+        comparisons = self._compared(comparer, self.numbers)
+        sheets = (each.residual.sums(self._workers, sums) for each in comparisons)
+        return Variation(limits, comparer.compared, sheets)
 
     def sound(
-        self, sheets: list[Sheet], variation: Variation, corner: tuple[int, int]
+        self, sheets: list[Sheet], outliers: list[Outlier], corner: tuple[int, int]
     ) -> list[int]:
         """The places in `sheets` of those that aren't flawed. The rest join the suspects."""
         self._leave_out_unlike([s.number for s in sheets if s.levels.likeness < _UNLIKE])
-        outliers = variation.outliers()
         reasons = {
             k: "looks flawed near row {}, column {}".format(*np.add(outliers[k].place, corner))
-            for k in _flawed(outliers)
+            for k in (_flawed(outliers) if outliers else ())
         }
         reasons = _off_criteria(sheets) | _off_zones(sheets) | reasons
         for k, why in sorted(reasons.items()):
@@ -152,7 +151,7 @@ class GoodSheets:
 
 def _check_one_product(sheets: list[Sheet]) -> None:
     """Limits that spanned these differences would pass a wrong or a missing ink."""
-    colours = [_worst(sheet, "colour") * CriterionLimits().colour for sheet in sheets]
+    colours = [_worst(sheet, "colour") * _USUAL.colour for sheet in sheets]
     if (apart := np.quantile(colours, 0.75)) > _OTHER_COLOUR:
         raise ValueError(
             f"the good images differ in colour, many by a ΔE00 of {apart:.0f}, so they are not one"
@@ -174,7 +173,7 @@ def _flawed(outliers: list[Outlier]) -> list[int]:
 
 def _worst(sheet: Sheet, name: str) -> float:
     """A criterion's worst reading, over its default limit."""
-    return max((CriterionLimits().share(r) for r in sheet.readings if r.name == name), default=0)
+    return max((_USUAL.share(r) for r in sheet.readings if r.name == name), default=0)
 
 
 def _off_criteria(sheets: list[Sheet]) -> dict[int, str]:

@@ -124,6 +124,17 @@ class PrintInspector(Inspector, kind="print-inspector"):
             if (self.variable & (self.areas == 0)).any():
                 raise ValueError("variable must lie where areas are judged")
 
+    def _settle(self, **fields: Any) -> None:
+        """Set what teaching has measured with this model, which it has not yet shared."""
+        self._set(**fields)
+        self._check_fields()
+        self._judging.settings = self._settings()
+        if "limits" in fields:
+            self._judging.set_limits(self.limits)
+
+    def _settings(self) -> Settings:
+        return Settings(*(getattr(self, name) for name in Settings._fields))
+
     def _judge_for(
         self,
         golden: np.ndarray,
@@ -146,9 +157,8 @@ class PrintInspector(Inspector, kind="print-inspector"):
             rendered=self.levelling.black > 0,
             thresholded=self.thresholded,
         )
-        settings = Settings(*(getattr(self, name) for name in Settings._fields))
         gauge = Gauge(comparer, areas, self.channel_order)
-        return Judge(comparer, gauge, zones, areas, limits, settings)
+        return Judge(comparer, gauge, zones, areas, limits, self._settings())
 
     @property
     def channels(self) -> int:

@@ -51,9 +51,11 @@ class Judge:
     ) -> None:
         self.comparer, self.gauge, self.zones, self.settings = comparer, gauge, zones, settings
         self._areas = as_planes(areas[comparer.box][None])[0]
-        self._factors = factors_of(limits[:, *comparer.box])
-        self._factors *= as_planes(comparer.compared[None])
+        self.set_limits(limits)
         self._pixels = np.count_nonzero(comparer.compared)
+
+    def set_limits(self, limits: np.ndarray) -> None:
+        self._factors = factors_of(limits[:, *self.comparer.box], self.comparer.compared)
 
     def report(
         self,
@@ -98,7 +100,9 @@ class Judge:
 
     def weigh(self, comparison: Comparison, workers: int | None) -> None:
         """Fill the comparison's excess, less that of specks below the minimum size."""
-        self.comparer.weigh(comparison, self._factors, workers)
+        comparison.residual.weigh(self._factors, comparison.work.excess, workers)
+        if comparison.ragged and (outlines := self.comparer.outlines):
+            outlines.discount(comparison.work.excess[0], comparison.residual.peaks)
         specks = comparison.ragged or max(self.settings.min_sizes) > 1
         if specks and comparison.residual.peaks.max() > _SPECKS:
             self._erase_specks(comparison)
@@ -113,7 +117,7 @@ class Judge:
     def _defects(
         self, comparison: Comparison, shape: tuple[int, ...]
     ) -> tuple[float, list[Defect], list[Reason]]:
-        """The score of the pixels, the worst defects, and a reason if those are too many to list."""
+        """The score of the pixels, the worst defects, and a reason if those are too many."""
         sensitivity, peaks = self.settings.sensitivity, comparison.residual.peaks
         peak, threshold = int(peaks.max()), int(AT_LIMIT / sensitivity)
         score = peak / AT_LIMIT * sensitivity

@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.areas.classifier import Area
+from fastseg.core.workers import over_rows, useful_workers
+from fastseg.inspection.prints.kernels import limits as kernels
+from fastseg.inspection.prints.kernels.limits import LIMIT_STEP
 from fastseg.inspection.prints.kernels.residual import LEFT, SHAPE_SUMS, TOP
-from fastseg.inspection.prints.planes import Residual, as_planes, dilated, with_margins
+from fastseg.inspection.prints.planes import (
+    Residual,
+    as_planes,
+    blank_planes,
+    dilated,
+    with_margins,
+)
 from fastseg.locating.kernels.warp import UNIT
 
-LIMIT_STEP = 0.5  # grey levels
 AT_LIMIT = 128  # the excess of a difference that just reaches its limit
 SUMS_PER_STEP = np.array(SHAPE_SUMS, np.float32)[:, None, None] * LIMIT_STEP
 
@@ -41,15 +49,13 @@ _AT_OUTLINES = (18, 56, 56, 10)
 # Cameras and JPEG keep colour at half the resolution: this share of a step in hue may be smeared.
 _FRINGE = (0.5, 0.5, 0.5, 0.2)
 # Demosaicing tints a straight edge all along it, by this share of its steepness beyond `_SOFT`.
-_MOSAIC, _SOFT = (0, 0.6, 0.6, 0.11), 12
+_MOSAIC, _SOFT = (0, 0.45, 0.45, 0.11), 15
 
 
-def factors_of(limits: np.ndarray) -> np.ndarray:
-    """As `Residual.weigh` takes them."""
+def factors_of(limits: np.ndarray, compared: np.ndarray) -> np.ndarray:
+    """As `Residual.weigh` takes them: 0 where nothing is compared."""
     planes = as_planes(limits)
-    for plane, per_step in zip(planes, SUMS_PER_STEP.ravel(), strict=True):
-        factors = np.float32(AT_LIMIT * 65536 / per_step) / np.maximum(plane, 1)
-        plane[...] = np.minimum(factors, 0xFFFF, out=factors)
+    kernels.invert(planes, as_planes(compared[None])[0], AT_LIMIT * 65536 / SUMS_PER_STEP.ravel())
     return planes
 
 
@@ -65,56 +71,64 @@ def area_limits(
     `spots` replaces each area's tolerance. `Outlines` forgives a `thresholded` image's slips.
     """
     height, width, channels = golden.shape
-    table = np.array(
-        [
-            (spot, spot * each.line_share, spot * each.line_share, spot * each.patch_share)
-            for each, spot in zip(TOLERANCES.values(), spots, strict=True)
-        ],
-        np.float32,
-    )
-    index = np.maximum(areas, 1).astype(np.intp) - 1
-    slip = np.array(
-        [each.slip * (not thresholded) for each in TOLERANCES.values()], np.float32
-    ).take(index)
-    planes = with_margins(golden).astype(np.int16) * np.int16(UNIT)
+    planes = np.multiply(with_margins(golden), UNIT, dtype=np.int16)
+    movement, roughness = _changes(planes, workers)
+    fringes = _fringes(planes, workers) if channels > 1 else np.zeros_like(movement)
+    straight = dilated(np.maximum(movement[1], movement[2]), 3)
+    terms = np.zeros((len(SHAPE_SUMS), kernels.TERMS), np.float32)
+    terms[:, kernels.UNEVEN] = _UNEVEN
+    if thresholded:
+        terms[:, kernels.LEAST] = _AT_OUTLINES
+    else:
+        terms[:, kernels.FRINGE], terms[:, kernels.MOSAIC] = (
+            _FRINGE,
+            np.multiply(_MOSAIC, channels > 1),
+        )
+        terms[:, kernels.ALIASING], terms[:, kernels.SMOOTH] = _ALIASING, _SMOOTH
+        terms[:, kernels.SOFT], terms[:, kernels.SLIPS] = (
+            _SOFT,
+            [t.slip for t in TOLERANCES.values()],
+        )
+    shares = [(1, t.line_share, t.line_share, t.patch_share) for t in TOLERANCES.values()]
+    terms[:, kernels.TOLERANCES] = np.transpose(shares) * spots
+    maps = as_planes(areas[None])[0], planes, roughness, fringes, straight
+    threads = useful_workers(workers, movement.size * 0.5)
+    over_rows(kernels.blend, (*maps, terms, movement), height, threads)
+    return movement[..., :width]
 
-    def moved(image: np.ndarray, dy: int, dx: int) -> np.ndarray:
-        return image[:, TOP + dy : TOP + dy + height, LEFT + dx : LEFT + dx + width]
 
-    def sums(values: np.ndarray) -> np.ndarray:
-        residual = Residual(*values.shape)
-        residual.values[...] = values
-        return residual.sums(workers)[..., :width]
+def _changes(planes: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The most that each shape's sum changes when the print moves by a pixel.
 
-    movement = np.zeros((4, height, width), np.uint16)
-    steepest = np.zeros((1, height, width), np.int16)
+    The second array sums the changes pixel by pixel, so that light and dark don't cancel.
+    """
+    channels, rows, pitch = planes.shape
+    size = rows - 2 * TOP, pitch - 2 * LEFT
+    change, steepest = Residual(channels, *size), Residual(1, *size)
+    movement, sums = (blank_planes(len(SHAPE_SUMS), *size, np.uint16) for _ in range(2))
     for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        change = moved(planes, dy, dx) - moved(planes, 0, 0)
-        ahead = sums(change)
-        np.maximum(movement, ahead, out=movement)
+        step = dy * pitch + dx
+        np.subtract(
+            planes.ravel()[step:], planes.ravel()[:-step], out=change.planes.ravel()[:-step]
+        )
+        change.planes[:, 0] = 0
+        np.maximum(movement, change.sums(workers, sums), out=movement)
         # Moving back changes a sum as much as moving on changes its neighbour's.
-        back = movement[:, dy:, max(dx, 0) : width + min(dx, 0)]
-        np.maximum(back, ahead[:, : height - dy, max(-dx, 0) : width - max(dx, 0)], out=back)
-        np.maximum(steepest, np.abs(change, out=change).max(axis=0), out=steepest)
-    roughness = dilated(sums(steepest), 2)
-    fringes, straight = np.zeros_like(movement), np.float32(0)
-    if channels > 1 and not thresholded:
-        steepness = dilated(np.maximum(movement[1], movement[2]), 5) * np.float32(1 / SHAPE_SUMS[1])
-        straight = np.maximum(steepness - _SOFT, 0)
-        hues = planes[::2] - planes[1]
-        around = sum(moved(hues, *step) for step in ((0, 2), (0, -2), (2, 0), (-2, 0)))
-        fringes = dilated(sums(np.abs(around - 4 * moved(hues, 0, 0)).max(axis=0)[None] >> 3), 1)
+        back, step = movement.reshape(len(sums), -1), dy * size[1] + dx
+        np.maximum(back[:, step:], sums.reshape(len(sums), -1)[:, :-step], out=back[:, step:])
+        for plane in np.abs(change.planes, out=change.planes):
+            np.maximum(steepest.planes[0], plane, out=steepest.planes[0])
+    return movement, dilated(steepest.sums(workers, sums), 2)
 
-    uneven = moved(planes, 0, 0).max(axis=0) * np.float32(_UNEVEN / UNIT)
-    limits = np.empty_like(movement)
-    for k, per_level in enumerate(SHAPE_SUMS):
-        limit = movement[k] * slip + fringes[k] * np.float32(_FRINGE[k])
-        rough = np.maximum(roughness[k], round(_SMOOTH * per_level)) - round(_SMOOTH * per_level)
-        aliasing = rough * np.float32(_ALIASING[k] * (not thresholded))
-        limit += np.maximum(aliasing, straight * np.float32(_MOSAIC[k] * per_level))
-        limit *= np.float32(1 / per_level)
-        limit += table[:, k].take(index) + uneven
-        if thresholded:
-            np.maximum(limit, np.float32(_AT_OUTLINES[k]), out=limit, where=roughness[k] > 0)
-        limits[k] = limit * np.float32(1 / LIMIT_STEP) + np.float32(0.5)
-    return limits
+
+def _fringes(planes: np.ndarray, workers: int | None) -> np.ndarray:
+    """Each shape's sum of how sharply the hue bends, over two pixels each way."""
+    _, rows, pitch = planes.shape
+    bends = Residual(1, rows - 2 * TOP, pitch - 2 * LEFT)
+    inner = bends.planes.ravel()[2 * pitch : -2 * pitch]
+    for hue in (planes[::2] - planes[1]).reshape(2, -1):
+        bend = hue[2 * pitch : -2 * pitch] * np.int16(-4)
+        for start in (0, 2 * pitch - 2, 2 * pitch + 2, 4 * pitch):
+            bend += hue[start : start + len(bend)]
+        np.maximum(inner, np.abs(bend, out=bend) >> 3, out=inner)
+    return dilated(bends.sums(workers), 1)

@@ -67,7 +67,7 @@ class Outlines:
 
 
 def _room(image: np.ndarray) -> np.ndarray:
-    """As planes in UNITs: how much darker a camera may see the image, its outlines being rounded."""
+    """As planes in UNITs: how much darker the image may be, its outlines being rounded."""
     height, width, _ = image.shape
 
     def around(values: np.ndarray, *steps: tuple[int, int]) -> list[np.ndarray]:

@@ -75,13 +75,13 @@ class Stack:
 
 def dilated(maps: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within `reach` places each way, along the last two axes."""
-    maps, covered = maps.copy(), 0
+    maps, spare, covered = maps.copy(), np.empty(maps.shape, maps.dtype), 0
     while covered < reach:
         step = min(covered + 1, reach - covered)
-        for view in (maps, maps.swapaxes(-1, -2)):
-            before = view.copy(order="K")
-            np.maximum(view[..., step:], before[..., :-step], out=view[..., step:])
-            np.maximum(view[..., :-step], before[..., step:], out=view[..., :-step])
+        for source, out in ((maps, spare), (spare.swapaxes(-1, -2), maps.swapaxes(-1, -2))):
+            out[..., :step] = source[..., :step]
+            np.maximum(source[..., step:], source[..., :-step], out=out[..., step:])
+            np.maximum(out[..., :-step], source[..., step:], out=out[..., :-step])
         covered += step
     return maps
 

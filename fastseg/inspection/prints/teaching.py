@@ -16,7 +16,7 @@ from fastseg.inspection.placement import find_product
 from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.prints.artwork import is_mosaic, is_rendering, is_thresholded, softened
 from fastseg.inspection.prints.comparison import RIM, Comparer, box_of
-from fastseg.inspection.prints.criteria import CriterionLimits, Gauge
+from fastseg.inspection.prints.criteria import CriterionLimits
 from fastseg.inspection.prints.good_sheets import NO_REPEAT, GoodSheets, Sheet
 from fastseg.inspection.prints.inspector import CHANNEL_ORDERS, SMALLEST_SIDE, PrintInspector
 from fastseg.inspection.prints.levelling import Levelling
@@ -26,6 +26,7 @@ from fastseg.inspection.prints.variable import MEASURES, Zone, zones_of
 _INK_LEVEL = 100.0  # the lightest that artwork's black may look in a photograph
 _MARGIN = 1.5  # times the most that a good needed, of levelling and of each criterion
 _STEADY_CAST = 0.004  # the colour that is levelled even if the goods never varied
+_STEADY_SCORE = 0.6  # goods that all score less add nothing to the golden image's own limits
 _STEADY_SPREAD = 0.25  # the most `Sheet.spread` that noise and resampling explain
 _MOST_LOOSENESS = 2.5
 _CHANGED = 0.25  # of the print's contrast: a spot that differs by this shows other content
@@ -122,50 +123,59 @@ def fit_print_inspector(
     levelling = Levelling(black=_INK_LEVEL * rendered)
     sheets, golden = GoodSheets(images, placement, levelling.widest(), workers), first.copy()
     if len(sheets.numbers) > 2:
-        typical = sheets.typical(
-            Comparer(first, compared, box, rendered=rendered, thresholded=False)
-        )
-        golden[box] = np.where(typical < 128, 0, 255) if thresholded else typical
+        comparer = Comparer(first, compared, box, rendered=rendered, thresholded=False)
+        golden[box] = sheets.typical(comparer)
+        golden = np.where(golden < 128, np.uint8(0), np.uint8(255)) if thresholded else golden
+        del comparer
     areas = classifier.predict(golden, workers=workers) * judged
     limits = np.ones((4, *judged.shape), np.uint16)
     lens = softened(golden[box]) if rendered and not thresholded else golden[box]
     limits[:, *box] = area_limits(lens, areas[box], spots, thresholded, workers)
 
-    zones = _checked_zones(golden, changing)
-    learnt: dict[str, Any] = {"levelling": levelling, "criterion_limits": CriterionLimits()}
-    left_out = np.zeros(0)
-    if len(images) > 1 or zones:
-        comparer = Comparer(golden, compared, box, rendered=rendered, thresholded=thresholded)
-        gauge = Gauge(comparer, areas, channel_order)
-        measured, variation = sheets.measured(comparer, gauge, zones, limits[:, *box])
-        kept = sheets.sound(measured, variation, comparer.corner)
-        looseness = _looseness([measured[k] for k in kept])
-        learnt = _ranges([measured[k] for k in kept], levelling, looseness)
-        if len(kept) > 1:
-            places = variation.changing_places(_CHANGED * _contrast(golden[box]))
-            learnt["suggested_variable"] = _suggested(places, comparer)
-            limits[:, *box], left_out = variation.widened(
-                kept, [each.score for each in measured], looseness
-            )
-        del comparer, gauge, variation
-    learnt["criterion_limits"] = dataclasses.replace(learnt["criterion_limits"], **chosen)
     inspector = PrintInspector(
         golden,
         areas,
         limits,
         tuple(sizes),
-        **learnt,
+        levelling=levelling,
         thresholded=thresholded,
         channel_order=channel_order,
         variable=changing,
+        zone_ranges=np.ones((len(_checked_zones(golden, changing)), 2, len(MEASURES))),
         sensitivity=sensitivity,
         pixel_size=pixel_size,
-        suspects=tuple(sheets.suspects),
         locator=placement.locator,
         pose_limits=placement.limits,
     )
+    del golden, areas, limits, lens
+    learnt, left_out = _learnt(inspector, sheets)
+    learnt["criterion_limits"] = dataclasses.replace(learnt["criterion_limits"], **chosen)
+    inspector._settle(**learnt, suspects=tuple(sheets.suspects))
     cause = NO_REPEAT if len(images) > 1 else "its tolerances are too wide for so faint a print"
-    return inspector._checked(golden, left_out, cause, workers)
+    return inspector._checked(inspector.golden, left_out, cause, workers)
+
+
+def _learnt(inspector: PrintInspector, sheets: GoodSheets) -> tuple[dict[str, Any], ArrayLike]:
+    """The fields that the goods' differences set, and their scores when each is left out."""
+    judge, comparer = inspector._judging, inspector._judging.comparer
+    if len(sheets.numbers) == 1 and not judge.zones:
+        return {"criterion_limits": CriterionLimits()}, ()
+    measured = sheets.measured(judge)
+    scores = [sheet.score for sheet in measured]
+    steady = len(scores) == 1 or max(scores) < _STEADY_SCORE
+    variation = None if steady else sheets.variation(comparer, inspector.limits[:, *comparer.box])
+    kept = sheets.sound(measured, variation.outliers() if variation else [], comparer.corner)
+    looseness = _looseness([measured[k] for k in kept]) if variation else 1
+    learnt = _ranges([measured[k] for k in kept], inspector.levelling, looseness)
+    if len(kept) == 1:
+        return learnt, ()
+    if variation is None:
+        return learnt, [scores[k] for k in kept]
+    places = variation.changing_places(_CHANGED * _contrast(comparer.golden))
+    learnt["suggested_variable"] = _suggested(places, comparer)
+    learnt["limits"] = inspector.limits.copy()
+    learnt["limits"][:, *comparer.box], left_out = variation.widened(kept, scores, looseness)
+    return learnt, left_out
 
 
 def _check_first(first: np.ndarray) -> None:
@@ -227,7 +237,7 @@ def _suggested(places: np.ndarray, comparer: Comparer) -> list[list[int]]:
         warnings.warn(
             f"rows {top} to {bottom}, columns {left} to {right} differ in most good images, and are"
             " hardly judged: if they hold a lot number or a code, mark them as variable",
-            stacklevel=3,
+            stacklevel=4,
         )
     return boxes
 

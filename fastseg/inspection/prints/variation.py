@@ -11,8 +11,9 @@ import numpy as np
 
 from fastseg.imaging.regions import Components
 from fastseg.inspection.goods import Goods
+from fastseg.inspection.prints.kernels.limits import LIMIT_STEP
 from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
-from fastseg.inspection.prints.limits import LIMIT_STEP, SUMS_PER_STEP
+from fastseg.inspection.prints.limits import SUMS_PER_STEP
 from fastseg.inspection.prints.planes import Stack, dilated, enlarged, pooled
 from fastseg.inspection.self_check import limit_above
 
