@@ -50,6 +50,17 @@ STROKES = {
     "coarse_dots.bmp": ([], [], [(90, 155, 165, 222), (5, 50, 5, 60)], []),
 }
 
+# More raster and aquarelle boxes, which the network is fitted to but which no figure counts.
+MORE_STROKES = {
+    "canada_front.png": (
+        [(45, 165, 1680, 1950), (1065, 1190, 400, 600), (750, 800, 1460, 1950), (60, 300, 55, 100)],
+        [(90, 230, 320, 490), (520, 640, 1330, 1460)],
+    ),
+    "seattle.jpg": ([(600, 1400, 345, 520), (600, 1350, 830, 1005), (40, 150, 345, 620)], []),
+}
+# Text and bar codes on a flat ground, also only for fitting.
+LETTERING = {"carton_1.bmp": (660, 880, 580, 1115), "bilevel_page.png": (2000, 2500, 300, 1100)}
+
 
 def painted_scans():
     """The scans that come with a painted reference: (image, labels) pairs."""
@@ -71,6 +82,45 @@ def other_scans():
                 labels[box] = area * (_steepest(image[box]) if area == 2 else 1)
         scans[name] = image, labels
     return scans
+
+
+def all_scans():
+    return dict(zip(PAINTED, painted_scans(), strict=True)) | other_scans()
+
+
+def with_more_strokes(name, scan):
+    labels = scan[1].copy()
+    for area, boxes in enumerate(MORE_STROKES.get(name, ()), start=3):
+        for top, bottom, left, right in boxes:
+            labels[top:bottom, left:right] = area
+    return scan[0], labels
+
+
+def lettering(name):
+    """A scan, with 2 on the steep pixels of its `LETTERING` and 1 on the others."""
+    image, (top, bottom, left, right) = _rgb(name), LETTERING[name]
+    slope = ndimage.gaussian_gradient_magnitude(image[top:bottom, left:right, 1].astype(float), 1)
+    steepest = np.maximum(ndimage.maximum_filter(slope, 15), 0.3 * np.quantile(slope, 0.99))
+    labels = np.zeros(image.shape[:2], np.uint8)
+    labels[top:bottom, left:right] = 1 + (slope > 0.6 * steepest)
+    return image, labels
+
+
+def card_of(name):
+    """Scans of one card are left out together: `canada_600` is cut from `canada_front`."""
+    return name.split("_")[0]
+
+
+def enlarged(scan, factor, resampling=Image.Resampling.BICUBIC):
+    """The painted part of a scan and its surroundings, as a finer camera would see it."""
+    rows, columns = np.nonzero(scan[1])
+    box = tuple(slice(max(k.min() - 128, 0), k.max() + 128) for k in (rows, columns))
+    image, labels = (Image.fromarray(plane[box]) for plane in scan)
+    size = round(image.width * factor), round(image.height * factor)
+    return (
+        np.array(image.resize(size, resampling)),
+        np.array(labels.resize(size, Image.Resampling.NEAREST)),
+    )
 
 
 def recalls(predictions, references):

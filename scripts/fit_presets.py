@@ -1,4 +1,4 @@
-"""Regenerate fastseg/areas/presets.py from the labelled scans.
+"""Regenerate the numbered scales in fastseg/areas/presets.py from the labelled scans.
 
 Run from the project's root: python -m scripts.fit_presets
 """
@@ -10,6 +10,7 @@ import numpy as np
 import fastseg
 from benchmarks.scans import other_scans, painted_scans
 from fastseg.areas import presets
+from fastseg.areas.kernels.filters import SCALES
 
 SAMPLES = 400
 
@@ -33,14 +34,12 @@ def fit(scans, scale):
 def main():
     scans = [*painted_scans(), *other_scans().values()]
     lines = []
-    for scale in presets.PRESETS:
+    for scale in SCALES:
         fitted = fit(scans, scale)
         v, e = (tuple(round(point) for point in points) for points in (fitted.v, fitted.e))
         lines.append(f"    {scale}: ({v}, {e}),\n")
     path = Path(presets.__file__)
-    path.write_text(
-        path.read_text().partition("PRESETS = {")[0] + f"PRESETS = {{\n{''.join(lines)}}}\n"
-    )
+    path.write_text(path.read_text().partition("    1: (")[0] + "".join(lines) + "}\n")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from scipy import ndimage
 import fastseg
 from fastseg.areas.kernels.rules import ramp
 from fastseg.areas.search import METHODS, solve
-from fastseg.areas.tuning import Painted
+from fastseg.areas.strokes import painted_strokes
 from fastseg.display import samples
 from scripts.pages import ROOT, publish, table
 from tests.oracles import match
@@ -85,8 +85,8 @@ def main():
     image = samples.photograph(samples.printed_sheet())
     # The paper's ranges suit a camera of far lower contrast than this one.
     faint = image // 3
-    painted = Painted(faint, samples.painted_reference(), paper=True)
-    problem = painted.problem(1, painted.features(1))
+    strokes = painted_strokes(faint, samples.painted_reference(), 1, whole=True)
+    problem = build_problem(strokes, 1, paper=True)
     figures(image, problem, *table_1(problem))
 
 

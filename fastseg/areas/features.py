@@ -2,47 +2,102 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, Final, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastseg.areas.kernels.auto_scale import AUTO_KERNELS
 from fastseg.areas.kernels.filters import AREA_KERNELS, SCALES, discrepancy_norms
+from fastseg.areas.network import fitted_network
 from fastseg.core import bands
-from fastseg.core.arguments import whole_number
+from fastseg.core.arguments import one_of, whole_number
 from fastseg.core.frames import channels_of
 
-_NO_SETTINGS = np.zeros(0, np.float32)
+AUTO: Final = "auto"
+Scale = int | Literal["auto"]
 
 
-def check_scale(scale: Any) -> int:
+def check_scale(scale: Any) -> Scale:
+    if isinstance(scale, str):
+        one_of("scale", scale, (AUTO,))
+        return AUTO
     return whole_number("scale", scale, SCALES[0], SCALES[-1])
 
 
-def area_plan(result: str, scale: int, settings: np.ndarray, image: Any) -> bands.Plan:
+def context_of(scale: Scale) -> int:
+    """How far a crop must extend for its features to be those of the whole image."""
+    return bands.overlap_of(_kernel("features", 1, scale))
+
+
+def _kernel(result: str, channels: int, scale: Scale) -> bands.Kernel:
+    return AUTO_KERNELS[result] if scale == AUTO else AREA_KERNELS[result, channels, scale]
+
+
+def area_planner(result: str, scale: Scale, breakpoints: np.ndarray) -> bands.Planner:
+    settings = fitted_network().settings(breakpoints) if scale == AUTO else 8 * breakpoints
+    return functools.partial(_plan, result, scale, settings)
+
+
+def _plan(result: str, scale: Scale, settings: np.ndarray, image: Any) -> bands.Plan:
     channels = channels_of(image)
-    pixel_ns = (0.15 + 0.1 * channels) * (1 if scale == 1 else 2.4)
-    return bands.Plan(AREA_KERNELS[result, channels, scale], settings, pixel_ns)
+    pixel_ns = 0.7 if scale == AUTO else (0.15 + 0.1 * channels) * (1 if scale == 1 else 2.4)
+    return bands.Plan(_kernel(result, channels, scale), settings, pixel_ns)
 
 
-def ring_features(image: Any, *, scale: int = 1, workers: int | None = None) -> tuple[Any, Any]:
-    """The variation v and edge strength e of each pixel, as two (H, W) float32 arrays.
+@functools.cache
+def _feature_planner(scale: Scale) -> bands.Planner:
+    return area_planner("features", scale, np.zeros(6, np.float32))
 
-    At `scale=1` these are equations 5 and 6 of Bauer et al.; grey counts as three equal channels.
 
+def ring_features(
+    image: ArrayLike, *, scale: Scale = 1, workers: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The two inputs of the fuzzy rules, at each pixel.
+
+    Parameters
+    ----------
+    image : array_like
+        uint8 or bool. Grey counts as three equal channels. A Dask array gives lazy results.
+    scale : {1, 2, 3, 4, "auto"}, optional
+        1 gives equations 5 and 6 of Bauer et al. "auto" gives what `classify` uses, from 0 to 255.
+    workers : int, optional
+        The most threads to use. By default, as many as there are processors.
+
+    Returns
+    -------
+    v, e : numpy.ndarray
+        The variation and the edge strength, each (H, W) float32.
+
+    Examples
+    --------
     >>> v, e = ring_features(np.array([[0, 0, 100]] * 3, np.uint8))
     >>> float(v[1, 1]), float(e[1, 1])
     (56250.0, 562.5)
     """
-    planner = functools.partial(area_plan, "features", check_scale(scale), _NO_SETTINGS)
-    both = bands.apply(planner, image, None, workers)
+    both = bands.apply(_feature_planner(check_scale(scale)), image, None, workers)
     return both[..., 0], both[..., 1]
 
 
-def discrepancy_norm(x: Any, axis: int = -1) -> Any:
-    """The largest absolute sum of consecutive values along `axis`, in linear time.
+def discrepancy_norm(x: ArrayLike, axis: int = -1) -> np.ndarray | np.float64:
+    """The largest absolute sum of consecutive values, in linear time.
 
     This is definition 2 of Bauer et al.: the range of the prefix sums, the empty one included.
 
+    Parameters
+    ----------
+    x : array_like
+        Real numbers.
+    axis : int, optional
+        The axis along which values are consecutive.
+
+    Returns
+    -------
+    numpy.ndarray or numpy.float64
+        The norms, shaped as `x` without that axis.
+
+    Examples
+    --------
     >>> float(discrepancy_norm([1, 1])), float(discrepancy_norm([1, -1, 1, -1]))
     (2.0, 1.0)
     """

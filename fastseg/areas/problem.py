@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastseg.areas.classifier import AreaClassifier
-from fastseg.areas.kernels.match import LANES, TARGETS, WEIGHT, V
-from fastseg.areas.kernels.rules import degrees, ramp
+from fastseg.areas.classifier import AreaClassifier, degrees_of
+from fastseg.areas.features import AUTO, Scale
+from fastseg.areas.kernels.match import LANES, WEIGHT, V
+from fastseg.areas.presets import PRESETS
+from fastseg.areas.strokes import Strokes
 
 PAPER_RANGES, PAPER_BINS = (600, 200), (64, 32)
 _CANDIDATES = 96, 48
-# The preset classifier gets a small say: enough to place a breakpoint that the strokes leave free,
-# and more where it alone knows an area.
+_AUTO_CANDIDATES = np.arange(0, 257.0, 4), np.arange(0, 257.0, 8)
+# The preset classifier has a say, as a share of the strokes' weight. At a numbered scale it is just
+# enough to place a breakpoint that the strokes leave free, and more where it alone knows an area.
 _TIE_BREAK_WEIGHT, _STAND_IN_WEIGHT = 1e-4, 0.02
+_DEFAULT_WEIGHT = 0.5  # the default has seen far more stocks than any strokes cover
 
 
 class Samples(NamedTuple):
@@ -27,29 +31,28 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """`bins` has a column for each occupied bin, by rising v: see `kernels.match`.
-
-    `spread` is the match, in points, that binning hides: bins that mix areas flatter a classifier.
-    """
+    """`bins` has a column for each occupied bin, by rising v: see `kernels.match`."""
 
     bins: np.ndarray
     v_table: np.ndarray
     e_table: np.ndarray
-    spread: float
 
 
-def build_problem(samples: Samples, preset: AreaClassifier, paper: bool) -> Problem:
+def build_problem(strokes: Strokes, scale: Scale, paper: bool = False) -> Problem:
+    preset, samples = AreaClassifier(*PRESETS[scale], scale), _weighed(strokes, paper)
     if paper:
         tables = [np.arange(4 * 255 + 1.0), np.arange(2 * 255 + 1.0)]
         grids = zip(samples[:2], PAPER_RANGES, PAPER_BINS, strict=True)
         cells = [np.minimum(x * (n / top), n - 1).astype(np.intp) for x, top, n in grids]
     else:
         spans = zip(samples[:2], (preset.v, preset.e), _CANDIDATES, strict=True)
-        tables = [_candidates(max(float(x.max()), points[-1]), n) for x, points, n in spans]
+        tables = (
+            list(_AUTO_CANDIDATES)
+            if scale == AUTO
+            else [_candidates(max(float(x.max()), points[-1]), n) for x, points, n in spans]
+        )
         cells = [np.searchsorted(t, x) for t, x in zip(tables, samples[:2], strict=True)]
     bins = _bin(samples, cells[0] * (cells[1].max() + 1) + cells[1])
-    purity = np.einsum("an,an,n", samples.targets, samples.targets, samples.weights)
-    spread = 50 * (purity - (bins[TARGETS:] ** 2).sum(axis=0) @ bins[WEIGHT])
     unpainted = samples.targets.max(axis=1) == 0
     if unpainted.any() or not paper:
         bins = np.hstack([bins, _preset_bins(preset, unpainted)])
@@ -58,7 +61,16 @@ def build_problem(samples: Samples, preset: AreaClassifier, paper: bool) -> Prob
     padding = -bins.shape[1] % LANES
     bins = np.pad(bins, ((0, 0), (0, padding)), mode="edge")
     bins[WEIGHT, bins.shape[1] - padding :] = 0
-    return Problem(np.ascontiguousarray(bins), tables[0], tables[1], spread)
+    return Problem(np.ascontiguousarray(bins), tables[0], tables[1])
+
+
+def _weighed(strokes: Strokes, paper: bool) -> Samples:
+    masses = np.einsum("an,n", strokes.targets, strokes.counts)  # `@` would wake BLAS's threads
+    # Outlines are a few hundred pixels beside whole patches, so each area weighs the same.
+    shares = np.ones(4) if paper else 1 / np.maximum(masses, 1)
+    weights = np.einsum("a,an", shares, strokes.targets) * strokes.counts
+    v, e = strokes.features
+    return Samples(v, e, weights / weights.sum(), strokes.targets)
 
 
 def _candidates(highest: float, count: int) -> np.ndarray:
@@ -80,10 +92,14 @@ def _bin(samples: Samples, cells: np.ndarray) -> np.ndarray:
 
 def _preset_bins(preset: AreaClassifier, unpainted: np.ndarray) -> np.ndarray:
     """A coarse grid around the preset's breakpoints, with its memberships as targets."""
-    v_axis = np.geomspace(preset.v[1] / 8, preset.v[3] * 4, 24)
-    v, e = (axis.ravel() for axis in np.meshgrid(v_axis, preset.e[1] * np.geomspace(0.1, 4, 10)))
-    ramps = (v, *preset.v[:2]), (v, *preset.v[2:]), (e, *preset.e)
-    targets = np.array(degrees(*(ramp(*arguments) for arguments in ramps)))
+    if preset.scale == AUTO:
+        axes = np.arange(2, 256.0, 4), np.arange(4, 256.0, 8)
+        shares = np.full(4, _DEFAULT_WEIGHT / 4)
+    else:
+        v_axis = np.geomspace(preset.v[1] / 8, preset.v[3] * 4, 24)
+        axes = v_axis, preset.e[1] * np.geomspace(0.1, 4, 10)
+        shares = np.where(unpainted, _STAND_IN_WEIGHT, _TIE_BREAK_WEIGHT / 4)
+    v, e = (axis.ravel() for axis in np.meshgrid(*axes))
+    targets = degrees_of(preset, v, e)
     areas = targets.argmax(axis=0)
-    shares = np.where(unpainted, _STAND_IN_WEIGHT, _TIE_BREAK_WEIGHT / 4)
     return np.vstack([v, e, shares[areas] / np.bincount(areas)[areas], targets])

@@ -1,25 +1,15 @@
 """Painted references: checking arrays, and reading what paint programs save."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from fastseg.areas.features import ring_features
+from fastseg.areas.features import Scale, ring_features
+from fastseg.areas.presets import PRESETS
 from fastseg.core.frames import size_text
 from fastseg.files.atomic import PathLike
 from fastseg.files.images import read_painting
-from fastseg.imaging.regions import Components
 from fastseg.imaging.tints import AREA_COLOURS
 
 _COLOUR_TOLERANCE = 12  # for colour management's rounding; blends of two areas lie further off
-
-
-class Strokes(NamedTuple):
-    """One image's painted pixels: a mask, their (4, N) targets, and the half each belongs to."""
-
-    painted: np.ndarray
-    targets: np.ndarray
-    half: np.ndarray
 
 
 def check_size(reference: np.ndarray, image: np.ndarray) -> None:
@@ -28,8 +18,8 @@ def check_size(reference: np.ndarray, image: np.ndarray) -> None:
         raise ValueError("the reference is {} but its image is {} (width×height)".format(*sizes))
 
 
-def as_strokes(reference: Any, image: np.ndarray) -> Strokes:
-    reference = np.asarray(reference)
+def as_areas(reference: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """A checked reference's strongest area at each pixel, as uint8 with 0 for unpainted."""
     if reference.ndim < 2 or reference.shape[2:] not in ((), (4,)):
         raise ValueError(
             f"a reference is (H, W) labels or (H, W, 4) memberships, not {reference.shape}"
@@ -40,36 +30,19 @@ def as_strokes(reference: Any, image: np.ndarray) -> Strokes:
             raise TypeError(f"a reference's labels must be integers, not {reference.dtype}")
         if reference.min() < 0 or reference.max() > 4:
             raise ValueError("a reference's labels must be 0 (unpainted) or an Area, from 1 to 4")
-        labels, painted = reference.astype(np.uint8), reference > 0
-        targets = (labels[painted] == np.arange(1, 5)[:, None]).astype(np.float32)
-    else:
-        if not (reference.min() >= 0 and reference.max() <= 1 + 1e-6):
-            raise ValueError("a reference's memberships must lie between 0 and 1")
-        painted = reference.any(axis=2)
-        targets = np.ascontiguousarray(reference[painted].T, np.float32)
-        targets /= targets.sum(axis=0)
-        labels = np.zeros(painted.shape, np.uint8)
-        labels[painted] = targets.argmax(axis=0) + 1
-    return Strokes(painted, targets, _halves(labels, painted))
+        return reference.astype(np.uint8, copy=False)
+    if not (reference.min() >= 0 and reference.max() <= 1 + 1e-6):
+        raise ValueError("a reference's memberships must lie between 0 and 1")
+    areas = np.empty(reference.shape[:2], np.uint8)
+    for row, memberships in zip(areas, reference, strict=True):
+        row[:] = (memberships.argmax(axis=1) + 1) * memberships.any(axis=1)
+    return areas
 
 
-def _halves(labels: np.ndarray, painted: np.ndarray) -> np.ndarray:
-    """Deal each area's strokes, largest first, into two halves. A lone stroke is cut in two."""
-    strokes = Components(labels)
-    areas, sizes = strokes.table["label"], strokes.table["size"]
-    turns = np.empty(strokes.count, np.int32)
-    turns[np.lexsort((-sizes, areas))] = np.arange(strokes.count) % 2
-    half = strokes.painted(turns)[painted]
-    for area in np.flatnonzero(np.bincount(areas) == 1):
-        members = np.flatnonzero(labels[painted] == area)
-        half[members] = np.arange(len(members)) >= len(members) / 2
-    return half
-
-
-def outline_pixels(image: np.ndarray, scale: int) -> np.ndarray:
+def outline_pixels(image: np.ndarray, scale: Scale) -> np.ndarray:
     """Where e is among the image's highest, as a start for painting Edge."""
     e = ring_features(image, scale=scale)[1]
-    return e > max(np.quantile(e, 0.98), 0.25 * e.max())
+    return (e >= max(np.quantile(e, 0.98), 0.25 * e.max())) & (e > PRESETS[scale][1][0])
 
 
 def _is_solid(pixels: np.ndarray, numbers: np.ndarray) -> bool:

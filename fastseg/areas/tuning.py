@@ -1,135 +1,126 @@
 """Tuning the area classifier to painted references."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastseg.areas.classifier import Area, AreaClassifier
-from fastseg.areas.features import check_scale, ring_features
-from fastseg.areas.presets import DEFAULT_SCALE, PRESETS
-from fastseg.areas.problem import Problem, Samples, build_problem
-from fastseg.areas.references import as_strokes
+from fastseg.areas.classifier import Area, AreaClassifier, degrees_of
+from fastseg.areas.features import AUTO, Scale, check_scale
+from fastseg.areas.problem import build_problem
 from fastseg.areas.search import METHODS, Solution, solve
+from fastseg.areas.strokes import Strokes, painted_strokes
 from fastseg.core.arguments import one_of
-from fastseg.core.frames import as_frame, each_array
-
-_SCALE_MARGIN = 0.25  # the points of match by which another scale must beat the default one
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
     """A tuned classifier, and how it was found.
 
-    `history` is the best `match` (per cent) after each evaluation. `confusion[i, j]` counts pixels
-    painted as area i + 1 and labelled j + 1 by a fit that had not seen their stroke. The areas in
-    `unpainted` had no strokes, so their breakpoints stay near the preset ones.
+    Attributes
+    ----------
+    classifier : AreaClassifier
+        Fitted to all the strokes.
+    match : float
+        Equation 9 of Bauer et al., in per cent, over the strokes and the preset's share.
+    evaluations : int
+        How many matches were computed.
+    history : numpy.ndarray
+        The best match after each evaluation.
+    confusion : numpy.ndarray
+        `confusion[i, j]` counts the pixels painted as area i + 1 and labelled j + 1, by a fit that
+        had not seen their stroke. Large paintings are sampled, and the counts scaled up.
+    unpainted : tuple of Area
+        The areas without strokes. Their breakpoints stay near the preset ones.
+
+    Examples
+    --------
+    >>> tuning = tune_classifier(np.zeros((20, 20), np.uint8), np.ones((20, 20), np.uint8))
+    >>> tuning.confusion[0].tolist()
+    [400, 0, 0, 0]
     """
 
     classifier: AreaClassifier
     match: float
     evaluations: int
-    history: np.ndarray
-    confusion: np.ndarray
+    history: np.ndarray = field(repr=False)
+    confusion: np.ndarray = field(repr=False)
     unpainted: tuple[Area, ...]
 
 
-class Painted:
-    """Images with their strokes."""
-
-    def __init__(
-        self, images: Any, references: Any, paper: bool = False, workers: int | None = None
-    ) -> None:
-        self._frames = [as_frame(image) for image in each_array("images", images)]
-        references = list(each_array("references", references))
-        if len(references) != len(self._frames):
-            raise ValueError(
-                f"{len(self._frames)} images need as many references, not {len(references)}"
-            )
-        self._strokes = list(map(as_strokes, references, self._frames))
-        self.targets = np.hstack([strokes.targets for strokes in self._strokes])
-        self.half = np.hstack([strokes.half for strokes in self._strokes])
-        self._paper, self._workers = paper, workers
-        if not self.half.size:
-            raise ValueError("nothing is painted: the references hold only zeros")
-
-    def at_strokes(self, function: Any) -> np.ndarray:
-        """`function(image)` at the painted pixels, along the last axis."""
-        pairs = zip(self._frames, self._strokes, strict=True)
-        return np.hstack([np.array([x[s.painted] for x in function(f)]) for f, s in pairs])
-
-    def features(self, scale: int) -> np.ndarray:
-        return self.at_strokes(
-            lambda frame: ring_features(frame, scale=scale, workers=self._workers)
-        )
-
-    def labels(self, classifier: AreaClassifier) -> np.ndarray:
-        return self.at_strokes(lambda frame: [classifier.predict(frame, workers=self._workers)])[0]
-
-    def problem(self, scale: int, features: np.ndarray, chosen: Any = slice(None)) -> Problem:
-        targets = self.targets[:, chosen]
-        masses = targets.sum(axis=1, dtype=np.float64)
-        # Outlines are a few hundred pixels beside whole patches, so each area weighs the same.
-        shares = np.ones(4) if self._paper else 1 / np.maximum(masses, 1)
-        weights = np.einsum("a,an", shares, targets)  # `@` would wake BLAS's threads
-        v, e = features[:, chosen]
-        samples = Samples(v, e, weights / weights.sum(), targets)
-        return build_problem(samples, AreaClassifier(*PRESETS[scale], scale), self._paper)
-
-
 def tune_classifier(
-    images: Any,
-    references: Any,
+    images: ArrayLike | Iterable[ArrayLike],
+    references: ArrayLike | Iterable[ArrayLike],
     *,
     method: str = "exact",
-    scale: int | str = "auto",
-    rng: Any = 0,
+    scale: Scale = AUTO,
+    rng: int | np.random.Generator | None = 0,
     paper: bool = False,
     workers: int | None = None,
 ) -> Tuning:
     """Find the breakpoints that best match painted references (Bauer et al., section 4).
 
-    A reference is an (H, W) array of `Area` values with 0 for unpainted, or (H, W, 4) memberships.
-    `method` is "exact", for the global optimum, or one of the paper's: "hill-climb", "anneal",
-    "anneal-tuned", "genetic", "hybrid-elite" and "hybrid-random". `paper=True` takes the paper's
-    ranges, 64×32 bins and unweighted match, and scale 1 unless another is named.
+    Parameters
+    ----------
+    images : array_like or iterable of array_like
+        uint8 or bool images. Each is read as it arrives, so they may share one buffer.
+    references : array_like or iterable of array_like
+        For each image, (H, W) `Area` values with 0 for unpainted, or (H, W, 4) memberships.
+    method : str, optional
+        "exact", for the global optimum, or one of the paper's: "hill-climb", "anneal",
+        "anneal-tuned", "genetic", "hybrid-elite" and "hybrid-random".
+    scale : {"auto", 1, 2, 3, 4}, optional
+        The features to tune on. "auto" starts from the default classifier, and leaves it only as
+        far as the strokes demand.
+    rng : int or numpy.random.Generator, optional
+        The randomness of the paper's methods.
+    paper : bool, optional
+        Take the paper's ranges, 64×32 bins and unweighted match of every painted pixel, and scale 1
+        unless another number is given.
+    workers : int, optional
+        The most threads to use. By default, as many as there are processors.
+
+    Returns
+    -------
+    Tuning
+        The classifier, its match, and how it does on strokes that it had not seen.
+
+    Examples
+    --------
+    >>> image = np.full((40, 80), 200, np.uint8)
+    >>> image[::4, 40::4] = image[1::4, 40::4] = 30  # a tint beside bare paper
+    >>> reference = np.zeros((40, 80), np.uint8)
+    >>> reference[:, :25], reference[:, 55:] = Area.HOMOGENEOUS, Area.RASTER
+    >>> tuning = tune_classifier(image, reference)
+    >>> tuning.classifier.predict(image)[20, [10, 70]].tolist()
+    [1, 3]
+    >>> [area.name for area in tuning.unpainted]
+    ['EDGE', 'AQUARELLE']
     """
     one_of("method", method, METHODS)
-    if isinstance(scale, str):
-        one_of("scale", scale, ("auto",))
-        scales = [1] if paper else list(PRESETS)
-    else:
-        scales = [check_scale(scale)]
+    scale = 1 if check_scale(scale) == AUTO and paper else check_scale(scale)
     generator = np.random.default_rng(rng)
-    painted = Painted(images, references, paper, workers)
-    features = {scale: painted.features(scale) for scale in scales}
-    problems = {scale: painted.problem(scale, features[scale]) for scale in scales}
-    best, exact = scales[0], {}
-    if len(scales) > 1:
-        exact = {scale: solve(problems[scale], "exact", generator, workers) for scale in scales}
-        merits = {scale: exact[scale].match - problems[scale].spread for scale in scales}
-        best = max(scales, key=lambda s: merits[s] + _SCALE_MARGIN * (s == DEFAULT_SCALE))
-    solved = method == "exact" and exact
-    solution = exact[best] if solved else solve(problems[best], method, generator, workers)
+    strokes = painted_strokes(images, references, scale, whole=paper, workers=workers)
 
-    confusion = np.zeros((4, 4), np.int64)
-    for held_out in (painted.half == 0, painted.half == 1):
-        if held_out.any() and not held_out.all():
-            problem = painted.problem(best, features[best], ~held_out)
-            trial = _classifier(solve(problem, method, generator, workers), best)
-            confusion += _confusion(painted, trial, held_out)
-    unpainted = tuple(area for area in Area if not painted.targets[area - 1].any())
+    def fit(strokes: Strokes) -> tuple[AreaClassifier, Solution]:
+        solution = solve(build_problem(strokes, scale, paper), method, generator, workers)
+        points = tuple(solution.points)
+        return AreaClassifier(points[:4], points[4:], scale), solution
+
+    classifier, solution = fit(strokes)
+    confusion = np.zeros((4, 4))
+    if strokes.half.any() and not strokes.half.all():
+        for held_out in (strokes.half, ~strokes.half):
+            confusion += _confusion(fit(strokes.only(~held_out))[0], strokes.only(held_out))
+    # Rounding the running sums keeps each row's total.
+    counts = np.diff(confusion.cumsum(axis=1).round().astype(np.int64), prepend=0)
+    unpainted = tuple(area for area in Area if not strokes.targets[area - 1].any())
     history = solution.history
-    return Tuning(
-        _classifier(solution, best), solution.match, len(history), history, confusion, unpainted
-    )
+    return Tuning(classifier, solution.match, len(history), history, counts, unpainted)
 
 
-def _classifier(solution: Solution, scale: int) -> AreaClassifier:
-    return AreaClassifier(tuple(solution.points[:4]), tuple(solution.points[4:]), scale)
-
-
-def _confusion(painted: Painted, classifier: AreaClassifier, chosen: np.ndarray) -> np.ndarray:
-    labels = painted.labels(classifier)[chosen]
-    pairs = 4 * painted.targets[:, chosen].argmax(axis=0) + labels - 1
-    return np.bincount(pairs, minlength=16).reshape(4, 4)
+def _confusion(classifier: AreaClassifier, strokes: Strokes) -> np.ndarray:
+    labels = degrees_of(classifier, *strokes.features).argmax(axis=0)
+    pairs = 4 * strokes.targets.argmax(axis=0) + labels
+    return np.bincount(pairs, strokes.counts, minlength=16).reshape(4, 4)

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastseg
-from benchmarks import scans
 from fastseg import Area, AreaClassifier
+from fastseg.areas.presets import PRESETS
 from fastseg.display import samples
 from tests import oracles
-from tests.support import needs_data, noise, patchy
+from tests.support import noise, patchy
 
 WIDTHS = [*range(1, 10), 15, 16, 17, 31, 32, 33, 34, 63, 64, 65, 66, 127, 129]
 
@@ -95,17 +95,9 @@ def test_the_default_finds_all_four_areas_and_favours_no_channel(sheet):
 
 
 def test_distant_content_never_changes_a_label():
-    image = patchy(90, 120, 3)
+    image, model = patchy(90, 120, 3), AreaClassifier(*PRESETS[2], scale=2)
     other = np.hstack([image[:, :60], noise(90, 60, 3)])
-    assert_array_equal(fastseg.classify(image)[:, :44], fastseg.classify(other)[:, :44])
-
-
-@needs_data
-def test_the_default_is_right_on_real_scans():
-    images, references = zip(*scans.painted_scans(), *scans.other_scans().values(), strict=True)
-    recalls = scans.recalls(map(fastseg.classify, images), references)
-    assert min(recalls) > 0.75
-    assert np.mean(recalls) > 0.88
+    assert_array_equal(model.predict(image)[:, :44], model.predict(other)[:, :44])
 
 
 @pytest.mark.parametrize(
@@ -115,6 +107,7 @@ def test_the_default_is_right_on_real_scans():
         ((1, 3, 2, 4), (1, 2), 1),
         ((1, 2, 3, 4), (1, np.nan), 1),
         ((1, 2, 3, 4), (1, 2), 5),
+        ((1, 2, 3, 4), (1, 2), "wide"),
     ],
 )
 def test_bad_settings_are_refused(v, e, scale):

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,15 +8,15 @@ from PIL import Image, ImageDraw
 
 import fastseg
 from fastseg import Area
-from fastseg.areas import search
+from fastseg.areas import search, strokes
 from fastseg.areas.kernels.optimisers import decode
-from fastseg.areas.problem import Problem
+from fastseg.areas.problem import Problem, build_problem
 from fastseg.areas.references import read_reference
-from fastseg.areas.tuning import Painted
+from fastseg.areas.strokes import painted_strokes
 from fastseg.display import samples
 from fastseg.imaging.tints import AREA_COLOURS
 from tests import oracles
-from tests.support import noise
+from tests.support import noise, patchy
 
 
 @pytest.fixture(scope="module")
@@ -34,15 +35,14 @@ def test_exact_equals_brute_force(seed):
         *(itertools.combinations_with_replacement(t, n) for t, n in ((v_table, 4), (e_table, 2)))
     )
     best = max(oracles.match(bins, v + e) for v, e in choices)
-    solution = search.solve(Problem(bins.copy(), v_table, e_table, 0), "exact", rng, None)
+    solution = search.solve(Problem(bins.copy(), v_table, e_table), "exact", rng, None)
     assert solution.match == pytest.approx(best, abs=1e-9)
     assert oracles.match(bins, solution.points) == pytest.approx(best, abs=1e-9)
 
 
 @pytest.mark.parametrize("method", search.METHODS[1:])
 def test_optimisers_report_true_matches_and_never_beat_exact(painting, method):
-    painted = Painted(*painting)
-    problem = painted.problem(2, painted.features(2))
+    problem = build_problem(painted_strokes(*painting, 2), 2)
     best = search.solve(problem, "exact", None, None).match
     for seed in range(3):
         solution = search.solve(problem, method, np.random.default_rng(seed), None)
@@ -56,8 +56,8 @@ def test_optimisers_report_true_matches_and_never_beat_exact(painting, method):
 
 
 def test_the_papers_coding_is_six_increments(painting):
-    painted, points = Painted(*painting, paper=True), np.empty((6, 1))
-    problem = painted.problem(1, painted.features(1))
+    problem = build_problem(painted_strokes(*painting, 1, whole=True), 1, paper=True)
+    points = np.empty((6, 1))
     decode(
         int.from_bytes(bytes([255, 1, 255, 30, 200, 255]), "little"),
         problem.v_table,
@@ -73,7 +73,7 @@ def test_the_papers_coding_is_six_increments(painting):
 def test_default_tuning_learns_the_strokes(painting):
     image, reference = painting
     tuning = fastseg.tune_classifier(image, reference)
-    assert tuning.classifier.scale > 1
+    assert tuning.classifier.scale == "auto"
     assert tuning.match > 97
     assert_array_equal(tuning.confusion.sum(axis=1), np.bincount(reference.ravel())[1:])
     assert (tuning.confusion.diagonal() > 0.8 * tuning.confusion.sum(axis=1)).all()
@@ -90,6 +90,57 @@ def test_an_unpainted_area_is_named_and_still_found(painting, area):
     tuning = fastseg.tune_classifier(image, reference * (reference != area))
     assert tuning.unpainted == (area,)
     assert (tuning.classifier.predict(image)[reference == area] == area).mean() > 0.7
+
+
+@pytest.mark.parametrize("scale", [1, 4, "auto"])
+def test_features_from_blocks_are_those_of_the_whole_image(scale):
+    image, reference = patchy(300, 420), (noise(300, 420) < 3).view(np.uint8)
+    found = painted_strokes(image, reference, scale).features
+    expected = np.array(fastseg.ring_features(image, scale=scale))[:, reference > 0]
+    assert sorted(zip(*found, strict=True)) == sorted(zip(*expected, strict=True))
+
+
+def test_frames_may_share_a_buffer_or_be_pillow_images(painting):
+    images, references = ([each, each[::-1]] for each in painting)
+    images[1] = 255 - images[1]
+
+    def reused(arrays):
+        buffer = np.empty_like(arrays[0])
+        for array in arrays:
+            buffer[:] = array
+            yield buffer
+
+    expected = fastseg.tune_classifier(images, references)
+    for source in (reused, lambda arrays: map(Image.fromarray, arrays)):
+        tuning = fastseg.tune_classifier(source(images), source(references))
+        assert (tuning.classifier, tuning.match) == (expected.classifier, expected.match)
+
+
+def test_a_large_painting_is_sampled_and_still_counted():
+    image, reference = np.tile(patchy(200, 200), (15, 15)), np.full((3000, 3000), 3, np.uint8)
+    reference[:9, :11] = 1
+    tracemalloc.start()
+    sample = painted_strokes([image] * 4, [reference] * 4, "auto")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(sample.counts) < 3 * strokes.MOST_PIXELS
+    assert peak < 6 * image.size
+    assert (sample.targets * sample.counts).sum(axis=1) == pytest.approx([396, 0, 36e6 - 396, 0])
+
+
+def test_strokes_move_the_default_as_far_as_they_demand_and_no_further(painting):
+    rough = np.random.default_rng(0).normal(200, 4.5, (200, 200, 3)).astype(np.uint8)
+    assert (fastseg.classify(rough) == Area.RASTER).mean() > 0.5
+    tuned = fastseg.tune_classifier(rough, np.ones((200, 200), np.uint8)).classifier
+    assert (tuned.predict(rough) == Area.HOMOGENEOUS).mean() > 0.9
+    image, reference = painting
+    assert (tuned.predict(image) == fastseg.classify(image))[reference > 0].mean() > 0.97
+
+
+def test_unequal_numbers_of_images_and_references_are_explained():
+    for images, references in ((3, 1), (1, 2)):
+        with pytest.raises(ValueError, match=f"{images} images need as many .* not {references}"):
+            fastseg.tune_classifier([noise(8, 8)] * images, [noise(8, 8, high=3)] * references)
 
 
 def test_bad_references_are_explained():

@@ -8,30 +8,24 @@ from fastseg.areas.kernels import ring, rules
 from fastseg.core.kernels.rows import RowKernel, Step
 from fastseg.jit.compiler import kernel, reads, writes
 from fastseg.jit.tracing import Memory, Span
-from fastseg.jit.vectors import Vec, interleave
+from fastseg.jit.vectors import Vec
 
 SCALES = (1, 2, 3, 4)
-_RESULTS = {"labels": ("uint8", 1), "features": ("float32", 2), "memberships": ("float32", 4)}
 
 
 def _build(result: str, channels: int, scale: int) -> RowKernel:
     def classify_row(step: Step, eighths: Memory) -> Iterator[tuple[Span, Vec]]:
         ramps = [] if result == "features" else [(eighths[k], eighths[k + 1]) for k in (0, 2, 4)]
         for x, v, e in ring.features(step, channels, scale):
-            if result == "labels":
-                yield x, rules.label(v, e, ramps)
-            elif result == "features":
-                yield x, interleave([v * 0.125, e * 0.125])
-            else:
-                yield x, interleave(rules.memberships(v, e, ramps))
+            yield x, rules.result(result, v, e, ramps, unit=0.125)
 
     name = f"area_{result}_{channels}_channel_scale_{scale}"
-    return RowKernel(name, classify_row, ring.halo(scale), *_RESULTS[result])
+    return RowKernel(name, classify_row, ring.halo(scale), *rules.RESULTS[result])
 
 
 AREA_KERNELS = {
     (result, channels, scale): _build(result, channels, scale)
-    for result in _RESULTS
+    for result in rules.RESULTS
     for channels in (1, 3)
     for scale in SCALES
 }

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from fastseg.jit.compiler import helper
-from fastseg.jit.vectors import Vec, constant, maximum, minimum, where
+from fastseg.jit.vectors import Vec, constant, interleave, maximum, minimum, where
 
 Ramps = list[tuple[Vec, Vec]]  # where a, b and h start and stop rising; never of zero width
+RESULTS = {"labels": ("uint8", 1), "features": ("float32", 2), "memberships": ("float32", 4)}
 
 
 @helper
@@ -24,6 +25,13 @@ def degrees(a: Any, b: Any, h: Any) -> tuple[Any, Any, Any, Any]:
 
 def memberships(v: Vec, e: Vec, ramps: Ramps) -> tuple[Vec, ...]:
     return degrees(*(ramp(x, *ends) for x, ends in zip((v, v, e), ramps, strict=True)))
+
+
+def result(name: str, v: Vec, e: Vec, ramps: Ramps, unit: float = 1) -> Vec:
+    """One of `RESULTS`, with each pixel's values together. v, e and `ramps` count in `unit`s."""
+    if name == "labels":
+        return label(v, e, ramps)
+    return interleave([v * unit, e * unit] if name == "features" else memberships(v, e, ramps))
 
 
 def label(v: Vec, e: Vec, ramps: Ramps) -> Vec:

@@ -153,6 +153,8 @@ class RowKernel:
     given to `with_halo`.
     """
 
+    grid = 1
+
     def __init__(
         self, name: str, filter: Filter, halo: int | None, dtype: str, depth: int = 1
     ) -> None:
@@ -176,7 +178,8 @@ class RowKernel:
             for y in count(first, stop):
                 step = Step(image, y, left, width, reach, rows, before + y - first)
                 for x, result in filter(step, settings):
-                    target, start = out[y - first - silent], x.start * depth
+                    target = out[y - first - silent].flat(dtype, out.shape[1])
+                    start = x.start * depth
                     for piece in result if isinstance(result, list) else [result]:
                         target.store_clipped(start, piece)
                         target.prefetch(out.strides[0] + start * self.dtype.itemsize)
@@ -191,6 +194,9 @@ class RowKernel:
 
         arguments = IMAGE, reads("float32"), writes(dtype, 2, "A"), writes("int64"), INT, INT, INT
         self.push = Kernel(run, name, arguments)
+
+    def load(self) -> None:
+        self.push.load()
 
     def with_halo(self, halo: int) -> "RowKernel":
         twin = copy.copy(self)
