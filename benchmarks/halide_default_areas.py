@@ -1,8 +1,8 @@
 """Yardstick for `classify`: the features of `scale="auto"` and the rules, hand-scheduled in Halide.
 
 It keeps to bytes, uses the processor's byte dot product, fuses the full-size stages into strips and
-runs each stage in parallel. Clamping columns would break its vectors, so the image has `MARGIN` more
-columns on each side than the labels.
+runs each stage in parallel. Clamping columns would break its vectors, so the image has `MARGIN`
+more columns on each side than the labels.
 """
 
 import functools

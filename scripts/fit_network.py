@@ -192,7 +192,7 @@ def fit(samples):
     weights, real = _weights(samples)
     data = Samples("", *(np.concatenate(field) for field in list(zip(*samples, strict=True))[1:]))
     flat, outline, judged = data.ground == HOMOGENEOUS, data.truth == EDGE, data.truth > 0
-    grain = _mean(GRAIN, data, real, weights * ~outline * np.where(flat, 1.3, 1), ~flat)
+    grain = _mean(GRAIN, data, real, weights * ~outline, ~flat)
     # Where the gaps in small text look grainy, Edge is the better of the answers left.
     gaps = flat & ~judged
     hidden = np.maximum(data.measures[gaps] @ grain.weights.T - grain.thresholds, 0)
@@ -200,14 +200,9 @@ def fit(samples):
     outlines = _fit_head(
         OUTLINE, data, real, weights * (judged | gaps) * np.where(outline, 1.3, 1), outline | gaps
     )
-    # Only the scans show real embossing, so here they weigh more.
-    picture = _mean(
-        PICTURE,
-        data,
-        real,
-        weights * np.array([0, 0, 0, 1.25, 1])[data.ground] * np.where(real, 2.5, 1),
-        data.ground == AQUARELLE,
-    )
+    # Only the scans show real embossing, so their tints weigh more.
+    shares = np.array([[0, 0, 0, 1.2, 1], [0, 0, 0, 2.6, 1.3]])[real.astype(int), data.ground]
+    picture = _mean(PICTURE, data, real, weights * shares, data.ground == AQUARELLE)
     return _rounded([grain, outlines, picture])
 
 

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 import fastseg
 from fastseg.areas.kernels.rules import ramp
+from fastseg.areas.problem import build_problem
 from fastseg.areas.search import METHODS, solve
 from fastseg.areas.strokes import painted_strokes
 from fastseg.display import samples

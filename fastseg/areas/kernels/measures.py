@@ -138,18 +138,16 @@ def _across(filter: Filter, source: Stage, combine: Callable[..., Vec] = _most) 
     return Part(1, [(source, filter.reach)], fill)
 
 
-def _pointwise(function: Callable[[Callable[[Any], Vec], Vec], Vec], source: Stage) -> Part:
-    """One plane. `function` is given a reader of the source's planes, and the channel count."""
+def _pointwise(function: Callable[[list[Vec]], Vec], source: Stage) -> Part:
+    """One plane, from the source's first, middle and last. In a grey image those are the same."""
 
     def fill(row: Row, window: Window) -> None:
+        n = row.channels if source.per_channel else source.planes
+        planes = [window[0].plane(k) for k in (0, n >> 1, n - 1)]
         for x in row.columns(LANES):
-            row.planes.plane(0)[x] = function(lambda k, x=x: window[0].plane(k)[x], row.channels)
+            row.planes.plane(0)[x] = function([plane[x] for plane in planes])
 
     return Part(1, [(source, 0)], fill)
-
-
-def _grey(read: Callable[[Any], Vec], channels: Vec) -> Vec:
-    return average(average(read(0), read(channels - 1)), read(channels >> 1))
 
 
 def _one(plane: int) -> range:
@@ -173,15 +171,15 @@ _pairs = Stage(
     _across(_SPREAD, _levels[1]),
     each(_LEAST, SLOPE),
     each(_MOST, SLOPE),
-    _pointwise(_grey, _levels[1]),
+    _pointwise(lambda rgb: average(average(rgb[0], rgb[2]), rgb[1]), _levels[1]),
 )
 _grounds = {2: _envelopes(_pairs, 4, 4)}
 for _level in (3, 4):
     _grounds[_level] = _envelopes(_grounds[_level - 1], 0, 1)
 _colours = Stage(
     3,
-    _pointwise(lambda read, channels: _apart(read(0), read(channels >> 1)), _levels[3]),
-    _pointwise(lambda read, channels: _apart(read(channels - 1), read(channels >> 1)), _levels[3]),
+    _pointwise(lambda rgb: _apart(*rgb[:2]), _levels[3]),
+    _pointwise(lambda rgb: _apart(*rgb[1:]), _levels[3]),
 )
 
 CELLS = Stage(
@@ -199,7 +197,7 @@ NEAR = Stage(
     _across(_DETAIL, _levels[3]),
     _across(_SPREAD, _colours),
     _across(_SPREAD, _grounds[3], _least),
-    _pointwise(lambda read, _: _compressed(read(0)), _grounds[3]),
+    _pointwise(lambda envelopes: _compressed(envelopes[0]), _grounds[3]),
     each(_FLOOR, CELLS, range(3)),
     each(_PEAK, CELLS, range(2)),
 )
