@@ -22,7 +22,7 @@ _SPAN = 4  # standard deviations either way that a byte holds
 _NEIGHBOURS = 3
 
 
-class _Search:
+class Search:
     def __init__(self, words: np.ndarray) -> None:
         self._words = packed(words)
         self._biases = np.full(len(self._words) * BLOCK, ABSENT, np.int32)
@@ -48,7 +48,7 @@ class Codebook(Model, kind="surface-codebook"):
     radii: np.ndarray
     weights: np.ndarray
     _projection: ClassVar[Projection]
-    _search: ClassVar[_Search]
+    _search: ClassVar[Search]
 
     def __post_init__(self) -> None:
         words = real_array("words", self.words, np.uint8, (None, FEATURES), 0, TOP)
@@ -60,7 +60,7 @@ class Codebook(Model, kind="surface-codebook"):
             words=words,
             radii=real_array("radii", self.radii, np.float32, (len(words),), 1e-3, 1e3),
             weights=real_array("weights", self.weights, np.float32, (len(words),), 0, 1),
-            _search=_Search(words),
+            _search=Search(words),
         )
         self._set(_projection=_projection(self.mean, self.axes))
 
@@ -102,7 +102,7 @@ def fit_codebooks(features: np.ndarray, groups: np.ndarray, count: int) -> list[
     seeds = farthest_points(points, _WORDS)
     words = points[seeds]
     for _ in range(_LLOYD_STEPS):
-        labels = groups * len(words) + _Search(words)(points)[1]
+        labels = groups * len(words) + Search(words)(points)[1]
         sums = np.zeros((count, len(words), FEATURES), np.int32)
         kernels.add_up(points, labels, sums.reshape(-1, FEATURES))
         sizes = np.bincount(labels, minlength=count * len(words)).reshape(count, -1, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastseg.imaging.regions import Components
 from fastseg.inspection.reasons import DefectKind
-from fastseg.inspection.report import MAX_DEFECTS, Defect, box_around
+from fastseg.inspection.report import MAX_DEFECTS, Defect
 from fastseg.inspection.surfaces.framing import Cutout
 from fastseg.inspection.surfaces.kernels.cells import CELL
 from fastseg.locating.pose import Pose
@@ -28,14 +28,12 @@ def defects_in(heat: np.ndarray, matrix: np.ndarray | None, shape: tuple[int, ..
     centroids = pose.to_frame((parts.table["centroid"][worst] + 0.5) * CELL - 0.5)
     centroids = centroids.clip(0, np.subtract(shape[:2], 1))
     sizes = np.rint(parts.table["size"][worst] * (CELL * pose.scale) ** 2).astype(int)
-    ends = np.stack([corners.min(axis=1), corners.max(axis=1)], axis=2).tolist()
+    corners = np.rint(corners).astype(int).clip(0, np.subtract(shape[:2], 1))
+    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1) + 1])
+    columns = (column.tolist() for column in (boxes, centroids, sizes, severities[worst]))
     return [
-        Defect(
-            box_around(rows, columns, shape), tuple(centroid), size, DefectKind.ANOMALOUS, severity
-        )
-        for (rows, columns), centroid, size, severity in zip(
-            ends, centroids.tolist(), sizes.tolist(), severities[worst].tolist(), strict=True
-        )
+        Defect(tuple(box), tuple(centroid), size, DefectKind.ANOMALOUS, severity)
+        for box, centroid, size, severity in zip(*columns, strict=True)
     ]
 
 

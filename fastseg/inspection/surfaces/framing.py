@@ -15,7 +15,7 @@ from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
 from fastseg.locating.warping import rectified
 
-_DARK = 10  # grey levels added to the brightness before levelling, which would enlarge noise without end
+_DARK = 10  # grey levels added to the brightness, or levelling would enlarge noise without end
 
 
 def brightness_of(total: int, squares: int) -> float:

@@ -6,9 +6,10 @@ import numpy as np
 
 from fastseg.jit.compiler import FLOAT, INT, kernel, reads, writes
 from fastseg.jit.tracing import Memory, Variable, count, lanes_of, sweep, traced
-from fastseg.jit.vectors import Vec, constant, minimum, where
+from fastseg.jit.vectors import Vec, constant, minimum, pair_products, where
 
 _LANES = lanes_of(np.int32)
+_RUN = 2**15  # pixels whose squares an int32 holds
 
 
 @traced()
@@ -17,14 +18,16 @@ def _sum_inside(
 ) -> None:
     for y in count(top, bottom):
         row = inside[minimum(y, inside.shape[0] - 1)]
-        sums = [Variable(constant([0] * _LANES, np.int64)) for _ in range(2)]
+        out[0, y] = out[1, y] = 0
         for channel in count(0, planes.shape[0]):
-            for x in sweep(0, width, _LANES):
-                level = where(row[x] != 0, planes[channel, y, x], 0).to(np.int32)
-                for each, term in zip(sums, (level, level * level), strict=True):
-                    each.value += term.to(np.int64)
-        for k, each in enumerate(sums):
-            out[k, y] = each.value.fold()
+            for start in count(0, width, _RUN):
+                sums = [Variable(constant([0] * _LANES, np.int32)) for _ in range(2)]
+                for x in sweep(start, minimum(start + _RUN, width), 2 * _LANES):
+                    level = where(row[x] != 0, planes[channel, y, x], 0).to(np.int16)
+                    for each, factor in zip(sums, (level * 0 + 1, level), strict=True):
+                        each.value += pair_products(level, factor)
+                for k, each in enumerate(sums):
+                    out[k, y] += each.value.fold().to(np.int64)
 
 
 @kernel(reads("uint8", 3), INT, reads("uint8", 2), writes("int64", 2), INT, INT)
