@@ -1,6 +1,6 @@
 """Setting each cue's scale from goods that are judged by a model of the others."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,16 @@ import numpy as np
 
 from fastseg.inspection.surfaces.framing import Cutout
 from fastseg.inspection.surfaces.kernels.heat import CRACK, CUES, TEMPLATE
-from fastseg.inspection.surfaces.level import RINGS, SIDES, Cues, Level, cues_of, heat_of, sides
+from fastseg.inspection.surfaces.level import (
+    RINGS,
+    SIDES,
+    Cues,
+    Level,
+    cues_of,
+    heat_of,
+    overall_heat,
+    sides,
+)
 
 # For each cue: log odds; steps of a feature; spreads; and depth, as a share of the level.
 _LEAST_LIMITS = np.array([6.0, 8.0, 3.0, 0.03])
@@ -40,12 +49,18 @@ class _Survey(NamedTuple):
     peaks: np.ndarray
 
 
-def calibrate(
-    left_out: LeftOut, count: int, workers: int | None
-) -> tuple[list[Scales], np.ndarray]:
-    """Each level's scales, and each good's score under them."""
+class Calibration(NamedTuple):
+    """Each level's scales, and under them each good's highest heat and its overall heat."""
 
-    def each(numbers: Sequence[int]) -> Iterator[tuple[int, list[Level], list[Cues]]]:
+    scales: list[Scales]
+    scores: np.ndarray
+    overall: np.ndarray
+
+
+def calibrate(left_out: LeftOut, count: int, workers: int | None) -> Calibration:
+    """Cues are measured afresh for each step, so that memory doesn't grow with the goods."""
+
+    def each(numbers: Iterable[int]) -> Iterator[tuple[int, list[Level], list[Cues]]]:
         for number in numbers:
             cutout, levels = left_out(number)
             yield number, levels, cues_of(levels, cutout, workers)
@@ -53,32 +68,28 @@ def calibrate(
     measured = np.unique(np.linspace(0, count - 1, _MOST_MEASURED).round().astype(int)).tolist()
     surveys = [[_survey(own) for own in cues] for _, _, cues in each(measured)]
     fitted = [_scales(*level) for level in enumerate(zip(*surveys, strict=True))]
-    scales = [whole for whole, _ in fitted]
 
-    def score(number: int, levels: list[Level], cues: list[Cues], factors: np.ndarray) -> float:
-        own = [
-            replace(
-                level,
-                allowances=others[measured.index(number)]
-                if number in measured
-                else whole.allowances,
-                baselines=whole.baselines,
-                limits=np.minimum(whole.limits * factors, _MUTE),
+    def scales(factors: np.ndarray, without: int = -1) -> list[Scales]:
+        return [
+            Scales(
+                others[measured.index(without)] if without in measured else whole.allowances,
+                whole.baselines,
+                np.minimum(whole.limits * factors, _MUTE),
             )
-            for level, (whole, others) in zip(levels, fitted, strict=True)
+            for whole, others in fitted
         ]
-        return float(heat_of(own, cues, workers).max())
+
+    def heat(number: int, levels: list[Level], cues: list[Cues], factors: np.ndarray) -> np.ndarray:
+        pairs = zip(levels, scales(factors, number), strict=True)
+        return heat_of([replace(level, **own._asdict()) for level, own in pairs], cues, workers)
 
     alone = np.where(np.eye(CUES), 1, _MUTE)
-    by_cue = np.sort(
-        [[score(*good, factors) for factors in alone] for good in each(measured)], axis=0
-    )
+    by_cue = np.sort([[heat(*good, one).max() for one in alone] for good in each(measured)], 0)
     highest = by_cue[-round(max(_HIGHEST_SHARE * len(measured), 1)) :].mean(axis=0)
     factors = np.maximum(highest, 1) / _WEIGHTS
-    scores = np.array([score(*good, factors) for good in each(range(count))])
-    return [
-        each._replace(limits=np.minimum(each.limits * factors, _MUTE)) for each in scales
-    ], scores
+    heats = (heat(*good, factors) for good in each(range(count)))
+    scores, overall = np.array([(own.max(), overall_heat(own)) for own in heats], float).T
+    return Calibration(scales(factors), scores, overall)
 
 
 def _survey(cues: Cues) -> _Survey:

@@ -103,8 +103,13 @@ def _pitch(width: int) -> int:
 @functools.lru_cache(256)
 def _rows(height: int, top: int, bottom: int) -> tuple[int, int, np.ndarray]:
     """The rows of statistics that a band needs, and the three that each row of features smooths."""
-    rows = np.abs(np.arange(top - REACH, bottom + REACH).clip(0, height - 1)[:, None] + [-1, 0, 1])
-    rows = np.minimum(rows, 2 * (height - 1) - rows).clip(0)
+
+    def mirrored(rows: np.ndarray) -> np.ndarray:
+        return np.where(rows < 0, -rows, np.minimum(rows, 2 * (height - 1) - rows)).clip(
+            0, height - 1
+        )
+
+    rows = mirrored(mirrored(np.arange(top - REACH, bottom + REACH))[:, None] + [-1, 0, 1])
     return int(rows.min()), int(rows.max()) + 1, rows - rows.min()
 
 

@@ -19,7 +19,7 @@ from fastseg.inspection.surfaces.accepting import accepting
 from fastseg.inspection.surfaces.defects import defects_in, heat_map_of
 from fastseg.inspection.surfaces.framing import Framing, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
-from fastseg.inspection.surfaces.level import Level, judge
+from fastseg.inspection.surfaces.level import Level, judge, overall_heat
 from fastseg.inspection.webs import Web, joined, on_web
 from fastseg.locating.pose import Pose
 
@@ -43,6 +43,8 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     brightness : (float, float)
         The least and the most brightness of a frame that can be judged. That is its mean level,
         weighted by the level.
+    most_overall : float
+        The most that the root mean square of a frame's heat may be.
     least_detail : float
         The mean step between pixels of a small, levelled copy, below which a frame is blank.
 
@@ -58,7 +60,9 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     mask: np.ndarray
     levels: tuple[Level, ...]
     brightness: tuple[float, float]
+    most_overall: float
     least_detail: float
+    _spot_contrasts = 0.4, 0.8  # fainter spots may be natural to the product
     _framing: ClassVar[Framing]
     _unplaced: ClassVar[list[Level]]
 
@@ -79,6 +83,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             brightness=tuple(
                 real_array("brightness", self.brightness, float, (2,), 0, 255).tolist()
             ),
+            most_overall=real_number("most_overall", self.most_overall, 1e-3),
             least_detail=real_number("least_detail", self.least_detail, 0),
             _framing=Framing(good, mask, self.locator is not None),
             _unplaced=[dataclasses.replace(level, template=None) for level in self.levels],
@@ -218,7 +223,11 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     ) -> Report:
         if failure := self._failure(brightness, detail):
             return dataclasses.replace(unjudged(failure), heat_map=details.get("heat_map"))
-        return verdict(heat.max(), defects_in(heat, matrix, shape), **details)
+        defects, overall = defects_in(heat, matrix, shape), overall_heat(heat) / self.most_overall
+        peak, reasons = float(heat.max()), []
+        if overall > max(peak, 1):
+            reasons.append(Reason(Cause.WRONG_PRODUCT, "unlike the goods all over"))
+        return verdict(max(peak, overall), defects, reasons=reasons, **details)
 
     def _failure(self, brightness: float, detail: float) -> Reason | None:
         darkest, brightest = self.brightness
@@ -244,12 +253,21 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             )
             fields["brightness"] = ends
             notes.append("the brightness, to from {:.0f} to {:.0f}".format(*ends))
-        heat = judge(self._levels_for(view.frame.shape), cutout, view.workers, self.sensitivity)
+        levels = self._levels_for(view.frame.shape)
+        heat = judge(levels, cutout, view.workers, self.sensitivity)
         if defects := defects_in(heat, cutout.matrix, view.frame.shape):
-            fields["levels"] = accepting(self.levels, cutout, self.sensitivity, view.workers)
+            wider = accepting(levels, cutout, self.sensitivity, view.workers)
+            heat = judge(wider, cutout, view.workers, self.sensitivity)
+            fields["levels"] = [
+                dataclasses.replace(old, codebook=new.codebook)
+                for old, new in zip(self.levels, wider, strict=True)
+            ]
             row, column = defects[0].centroid
             others = f" and at {len(defects) - 1} more places" * (len(defects) > 1)
             notes.append(f"patches like those at row {row:.0f}, column {column:.0f}{others}")
+        if overall_heat(heat) > self.most_overall:
+            fields["most_overall"] = overall_heat(heat) * _SLACK
+            notes.append(f"the overall heat, to {fields['most_overall']:.2f}")
         return fields, notes
 
     def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:

@@ -134,6 +134,11 @@ def heat_of(levels: Sequence[Level], cues: Sequence[Cues], workers: int | None) 
     return np.sqrt(total[:, : cues[0].grid[1]])
 
 
+def overall_heat(heat: np.ndarray) -> float:
+    """The root mean square, which rises if a frame is a little unlike the goods all over."""
+    return math.sqrt(np.einsum("ij,ij->i", heat, heat).sum(dtype=float) / heat.size)
+
+
 def judge(
     levels: Sequence[Level], cutout: Cutout, workers: int | None, sensitivity: float = 1
 ) -> np.ndarray:

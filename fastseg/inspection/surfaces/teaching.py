@@ -30,6 +30,7 @@ _LEARNING_NS = 50_000_000  # for a level
 _DARKEST = 20  # grey levels of the highlights
 _HEADROOM, _SUSPECT_TIMES = 1.04, 2.0
 _USUAL_TIMES = 1.3  # goods that happen to be alike must not draw the limit closer than this
+_OVERALL_TIMES, _LEAST_OVERALL = 2.0, 0.3
 _EXPOSURE_TIMES, _DETAIL_SHARE = 2.0, 0.3
 _TOO_SMALL = f"a surface needs {_NARROWEST} pixels each way"
 _BLIND = (
@@ -114,8 +115,9 @@ def fit_surface_inspector(
     # The whole model seldom scores a good higher than the model of the others did, but it may.
     levels = learnt.levels(1)
     highest = max(judge(levels, cutout(k), workers).max() for k in range(len(used)))
-    floor = max(1, _USUAL_TIMES * np.median(learnt.scores), _HEADROOM * highest)
-    limit = limit_above(learnt.scores, float(floor), _HEADROOM)
+    usual = np.full(len(learnt.scores), np.median(learnt.scores))
+    floor = limit_above(usual, max(1, _HEADROOM * float(highest)), _USUAL_TIMES)
+    limit = limit_above(learnt.scores, floor, _HEADROOM)
     # The first good gives the coordinates, and is the picture unless it is flawed.
     good = frames[0] if used[0] == 0 else framing.picture(cutout(0))
     inspector = SurfaceInspector(
@@ -126,6 +128,7 @@ def fit_surface_inspector(
             min(learnt.brightnesses) / _EXPOSURE_TIMES,
             min(max(learnt.brightnesses) * _EXPOSURE_TIMES, 255),
         ),
+        most_overall=limit_above(learnt.overall / limit, _LEAST_OVERALL, _OVERALL_TIMES),
         least_detail=min(learnt.details) * _DETAIL_SHARE,
         sensitivity=sensitivity,
         pixel_size=pixel_size,
@@ -188,7 +191,7 @@ class _Learnt:
                     total.add(_tones(cutout, level))
         self._sums = [total if total and total.likeness() >= ALIKE else None for total in sums]
         self._models = parallel_map(Samples.learn, samples, threads)
-        self._scales, self.scores = calibrate(self._left_out, count, workers)
+        self._scales, self.scores, self.overall = calibrate(self._left_out, count, workers)
 
     def _left_out(self, number: int) -> tuple[Cutout, list[Level]]:
         cutout = self._cutout_of(number)

@@ -71,6 +71,11 @@ def features(image, gain):
     return np.dstack(every).clip(0, 127), crack
 
 
+def mirrored(places, length):
+    inward = (-k if k < 0 else min(k, 2 * length - 2 - k) for k in places)
+    return np.clip([*inward], 0, length - 1)
+
+
 def along_paths(values):
     """The best mean over seven cells in a row or a column, swerving, with the middle twice."""
     padded, totals = np.pad(values, 3), []

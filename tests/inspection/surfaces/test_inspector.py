@@ -1,4 +1,5 @@
 import dataclasses
+import io
 import json
 import tracemalloc
 
@@ -103,8 +104,14 @@ def test_the_border_is_judged_as_closely_as_the_middle(inspector):
         spot = np.s_[row : row + 4, column : column + 4]
         return np.mean([inspector.inspect(marked(grain(k), spot)).score for k in range(50, 54)])
 
-    places = [(row, column) for row in (0, 61, 124) for column in (0, 77, 156)]
-    assert min(score(*place) for place in places) > max(1, 0.7 * score(61, 77))
+    # A spot on the very edge shows three of its four sides, and one in a corner two.
+    for places, share in (
+        ([(3, 77), (121, 77), (61, 3), (61, 153)], 0.8),
+        ([(0, 77), (124, 77), (61, 0), (61, 156)], 0.7),
+        ([(0, 0), (0, 156), (124, 0), (124, 156)], 0.5),
+    ):
+        scores = [score(*place) for place in places]
+        assert min(scores) > 1 and np.mean(scores) > share * score(61, 77)
 
 
 def test_a_hairline_in_a_large_frame_is_not_lost(inspector):
@@ -120,8 +127,15 @@ def test_frames_that_cannot_be_judged_never_pass(inspector):
     frames = np.full((128, 160), 130, np.uint8), grain(0) // 4, grain(0)[:1, :1]
     codes = [lax.inspect(frame).reasons[0].code for frame in frames]
     assert codes == [Cause.BLANK, Cause.EXPOSURE, Cause.BLANK]
-    assert not inspector.inspect(grain(0, (160, 128)).T)
     assert lax.inspect(grain(0)).score == pytest.approx(inspector.inspect(grain(0)).score / 20)
+
+
+def test_a_frame_that_differs_a_little_all_over_is_rejected(inspector):
+    turned = grain(0, (160, 128)).T
+    assert inspector.inspect(turned).reasons[0].code == Cause.WRONG_PRODUCT
+    assert inspector.accept(turned).inspect(turned)
+    Image.fromarray(grain(50)).save(file := io.BytesIO(), "JPEG", quality=95)
+    assert inspector.inspect(Image.open(file))
 
 
 def test_teaching_is_the_same_for_any_workers_and_a_reused_buffer(tmp_path, eager_threads):
@@ -261,9 +275,11 @@ def test_accepting_a_change_on_an_object_leaves_other_places_judged(badges):
     assert sum(not wider.inspect(badge(50, missing=k)) for k in range(30)) > 15
 
 
-def _scribbled(seed):
-    blocks = np.random.default_rng(seed).integers(256, size=(16, 16), dtype=np.uint8)
-    return np.asarray(Image.fromarray(blocks[: 2 + 3 * seed, : 16 - 3 * seed]).resize((96, 96), 0))
+def blotchy(seed):
+    """Black and white blotches of every size."""
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.normal(size=(96, 96)), 0.5 + seed)
+    return np.where(field > rng.normal() * field.std(), 250, 60 * (seed % 2)).astype(np.uint8)
 
 
 @pytest.mark.parametrize(
@@ -273,7 +289,7 @@ def _scribbled(seed):
         ([grain(0), grain(1)[:8]], {}, "good image 1 is 160×8"),
         ([grain(0)], {"mask": np.zeros((128, 160), bool)}, "mask leaves too little"),
         ([grain(0)], {"max_angle": 200}, "max_angle"),
-        ([*map(_scribbled, range(5))], {}, "blind.*fit_part_inspector"),
+        ([*map(blotchy, range(5))], {}, "blind.*fit_part_inspector"),
     ],
 )
 def test_refusals_give_the_cause(goods, options, message):

@@ -24,7 +24,7 @@ def test_cells_match_the_oracle_in_any_band(shape, draw):
         for dy, dx in (0, 0), (-2, 0), (2, 2), (0, -2):
             found = cells.descriptors(((dy, dx),), np.arange(len(cells.places)))
             y, x = np.arange(top, bottom) + dy, np.arange(columns) + dx
-            moved = expected[y.clip(0, rows - 1)][:, x.clip(0, columns - 1)]
+            moved = expected[oracles.mirrored(y, rows)][:, oracles.mirrored(x, columns)]
             assert np.abs(found - moved.reshape(-1, 32)).max() < 0.6
 
 

@@ -13,7 +13,7 @@ from fastseg.jit.vectors import Vec, clip, maximum, minimum, total, where
 CELL = 4
 FEATURES, TONES = 32, 8
 COLOUR = 28, 29  # among the features
-REACH = 2  # cells of replicated border round the features
+REACH = 2  # cells of mirrored border round the features
 SLACK = 16  # columns of cells that vectors may overhang
 MEAN_LEVEL = 100.0  # a frame is levelled to this
 # Statistics come in pairs, one of each sign. The oriented ones have a pair for each direction.
@@ -195,8 +195,10 @@ def _describe(
         for k, tone in enumerate([level, *chroma, darkest, lightest, across, down, ridges]):
             tones[k, x] = tone
     for quad in count(0, FEATURES // 4):
-        out[quad, Span(index(0), REACH)] = out[quad, REACH]
-        out[quad, Span(cells + REACH, REACH)] = out[quad, cells + REACH - 1]
+        for k in range(1, REACH + 1):
+            inward = minimum(cells - 1, k)
+            out[quad, REACH - k] = out[quad, REACH + inward]
+            out[quad, REACH + cells - 1 + k] = out[quad, REACH + cells - 1 - inward]
 
 
 @kernel(reads("int16", 3), reads("int64", 2), INT, FLOAT, writes("int32", 3), writes("float32", 3))
