@@ -201,6 +201,25 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             f"frames are levelled if their brightness is from {darkest:.0f} to {brightest:.0f}",
         ]
 
+    def _find(self, view: View) -> list[Pose | None]:
+        """A plain or round object may be missed, or seem turned, and yet pass as it lies."""
+        poses = super()._find(view)
+        first = next(iter(poses), Pose())
+        if self.locator is None or first is None or not any(each.template for each in self.levels):
+            return poses
+        if poses and not self.pose_limits.broken_by(first, 0):
+            return poses
+        down, across = first.shift
+        unturned = self.locator.pose_of(
+            np.array([[1, 0, down], [0, 1, across], [0, 0, 1]]), first.score
+        )
+        report = self._judge(view, unturned, False)
+        matches = report.judged and report.score <= self.sensitivity
+        return [unturned, *poses[1:]] if matches else poses
+
+    def _products(self, view: View) -> list[Pose | None]:
+        return super()._find(view)
+
     def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
         cutout, shape = self._framing.cutout(view, pose, len(self.levels)), view.frame.shape
         heat = judge(self._levels_for(view.frame.shape), cutout, view.workers, self.sensitivity)

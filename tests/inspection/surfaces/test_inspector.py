@@ -216,6 +216,14 @@ def test_an_object_is_located_and_compared_place_by_place(badges):
     assert badges.inspect(grain(0, (224, 224)) // 6).score >= 100
 
 
+def test_a_turn_is_a_reject_unless_the_object_also_passes_unturned(badges, monkeypatch):
+    fixtured = dataclasses.replace(badges, pose_limits=fastseg.PoseLimits(max_angle=15))
+    assert fixtured.inspect(badge(50, 40)).reasons[0].code == Cause.TURNED
+    mistaken = fastseg.Pose(shift=(0, 9), angle=40)
+    monkeypatch.setattr(fastseg.Locator, "search", lambda *_: (mistaken,))
+    assert fixtured.inspect(badge(50, 0, (9, 0))).pose.angle == 0
+
+
 def test_several_objects_and_a_belt_of_them(badges):
     frames = [badge(50, 20), badge(51, -70, missing=14), badge(52, 130)]
     assert [*map(bool, badges.inspect_each(np.hstack(frames)))] == [True, False, True]
