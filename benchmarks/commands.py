@@ -7,7 +7,7 @@ import sys
 import cv2
 
 from benchmarks.inputs import FOLDER, pack, picture, saved
-from benchmarks.scans import painted_scans
+from benchmarks.scans import DATA, painted_scans
 
 _OTHER_SIZES = "79×81", "12 MP", "100 MP"
 
@@ -21,6 +21,7 @@ def command_lines():
         str(FOLDER),
     )
     cv2.imwrite(strokes := f"{folder}/strokes.png", reference)
+    cloth = sorted(map(str, (DATA / "products/twill/train/good").iterdir()))
     sized = {size: saved(picture(f"{size} RGB"), f"{k}.png") for k, size in enumerate(_OTHER_SIZES)}
     return {
         "classify": ["classify", scan, "-o", folder],
@@ -30,6 +31,8 @@ def command_lines():
         "inspect (print)": ["inspect", f"{folder}/print.json", scan, "-o", folder],
         "teach parts": ["teach", "parts", part, "-o", f"{folder}/parts.json"],
         "inspect (parts)": ["inspect", f"{folder}/parts.json", part, "-o", folder],
+        "teach surface": ["teach", "surface", *cloth, "-o", f"{folder}/surface.json"],
+        "inspect (surface)": ["inspect", f"{folder}/surface.json", cloth[0], "-o", folder],
         "demo": ["demo", "-o", folder],
         "bench": ["bench", scan, "--frames", "100"],
         "info": ["info"],

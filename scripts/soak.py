@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import fastseg
-from benchmarks import packs
 from fastseg.display import samples
+from fastseg.evaluation.hard_frames import hard_frames
 from scripts.pages import publish, table
 
 THREADS = 4
@@ -25,18 +25,17 @@ def resident_mb():
 
 def jobs():
     """Each job's call, frames and right answers."""
-    sheet, rng = samples.printed_sheet(), np.random.default_rng(0)
-    sheets = [
-        samples.photograph(s, seed) for seed, s in enumerate((sheet, samples.with_flaws(sheet)))
-    ]
-    item = packs.product(rng)
-    parts = [packs.shoot(item, rng, flaw, steady=not flaw).image for flaw in (None, "cracked")]
+    sheets = [samples.coffee_label(9, flawed) for flawed in (False, True)]
     calls = {
         "`classify`": (fastseg.classify, sheets),
         "`Segmenter.predict`": (fastseg.fit_segmenter(sheets[0], 5).predict, sheets),
-        "`PrintInspector.inspect`": (fastseg.fit_print_inspector(sheets[0]).inspect, sheets),
-        "`PartInspector.inspect`": (fastseg.fit_part_inspector(parts[0]).inspect, parts),
     }
+    fits = fastseg.fit_print_inspector, fastseg.fit_part_inspector, fastseg.fit_surface_inspector
+    for fit, photograph in zip(fits, samples.PRODUCTS.values(), strict=True):
+        inspector = fit(photograph(seed) for seed in range(5))
+        good, flawed = photograph(9), photograph(9, True)
+        frames = [good, flawed, *(frame for _, frame in hard_frames(good))]
+        calls[f"`{type(inspector).__name__}.inspect`"] = inspector.inspect, frames
     return {name: (call, frames, list(map(call, frames))) for name, (call, frames) in calls.items()}
 
 
@@ -50,9 +49,9 @@ def main(frames=200_000):
         for turn, row in enumerate(times):
             for k, (call, images, answers) in enumerate(work.values()):
                 start = time.perf_counter()
-                result = call(images[turn % 2])
+                result = call(images[turn % len(images)])
                 row[k] = 1e3 * (time.perf_counter() - start)
-                wrong += not np.all(result == answers[turn % 2])
+                wrong += not np.all(result == answers[turn % len(images)])
         return wrong
 
     with ThreadPoolExecutor(THREADS) as pool:
