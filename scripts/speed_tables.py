@@ -1,4 +1,4 @@
-"""Regenerate the speed tables from a run on one thread and a run on all.
+"""Print the full grid of speeds, from a run on one thread and a run on all, and update the docs.
 
 python -m scripts.speed_tables one.json all.json
 """
@@ -11,18 +11,16 @@ from pathlib import Path
 from scripts.pages import publish, table
 
 HEADLINES = [
-    ("`predict` at `scale=1`", "1 MB RGB"),
+    ("`PrintInspector.inspect`", "1 MB RGB"),
+    ("`PartInspector.inspect`", "0.5 MP RGB"),
+    ("`Locator.locate`", "1.3 MP grey"),
     ("`classify`", "1 MB RGB"),
-    ("`Segmenter.predict`", "1 MP grey"),
-    ("`segment(image, 5)`", "1 MP grey"),
     ("`segment(image, 5)`", "1 MP RGB"),
     ("`segment(image, 5)`", "79×81 RGB"),
     ("`fit_print_inspector`, five sheets", "1 MB RGB"),
-    ("`PrintInspector.inspect`", "1 MB RGB"),
-    ("`PartInspector.inspect`", "0.5 MP RGB"),
-    ("`read_image`", "1 MB png"),
     ("`read_image`", "1 MB jpg"),
 ]
+USUAL = "1 MB RGB", "1 MP RGB", "0.5 MP RGB", "1.3 MP grey", "512×512 grey", "1 MP grey", "1 MB png"
 PACKAGES = "numba", "numpy", "halide", "opencv-python-headless", "scikit-learn", "faiss-cpu", "deap"
 
 
@@ -64,10 +62,28 @@ def main():
         f"ms, {threads} threads",
         "Speed-up",
     ]
-    rows = [
-        [*row(key), f"{info['peak'] / 1e6:.2f}", ms(info["medians"]["copy"])]
-        for key, info in every.items()
-    ]
+
+    def rows(keys):
+        extras = (
+            (f"{every[key]['peak'] / 1e6:.2f}", ms(every[key]["medians"]["copy"])) for key in keys
+        )
+        cells = ([*row(key), *extra] for key, extra in zip(keys, extras, strict=True))
+        return table([*header, "Peak MB", "Copy, ms"], cells)
+
+    def usual(job):
+        """A job's row for its commonest input. Without such an input, all its rows."""
+        keys = [(job, name) for name in USUAL if (job, name) in every]
+        return keys[:1] or [key for key in every if key[0] == job]
+
+    def is_loss(key):
+        return any(
+            ratio < 1 and not name.startswith("our")
+            for run in (one, every)
+            for name, ratio in peers(run[key])
+        )
+
+    shown = [key for job in dict.fromkeys(job for job, _ in every) for key in usual(job)]
+    print(rows(list(every)), end="\n\n")
     slower = [
         [*key, name, f"{dict(peers(one[key]))[name]:.0f}×", f"{ratio:.0f}×"]
         for key, info in every.items()
@@ -78,7 +94,8 @@ def main():
     cpu, python = machine["cpu"], machine["python_version"]
     setting = f"{cpu['brand_raw']}, {cpu['count']} cores; Python {python}, {versions}."
     publish("docs/speed.md", "machine", setting)
-    publish("docs/speed.md", "speed", table([*header, "Peak MB", "Copy, ms"], rows))
+    publish("docs/speed.md", "speed", rows(shown))
+    publish("docs/speed.md", "losses", rows([k for k in every if is_loss(k) and k not in shown]))
     publish(
         "docs/speed.md",
         "slower",
@@ -86,9 +103,11 @@ def main():
     )
     publish("README.md", "speed", table(header, map(row, HEADLINES)))
     for commands in (info["commands"] for info in infos[1] if "commands" in info):
-        rows = [[f"`{name}`", *(f"{s:.2f}" for s in seconds)] for name, seconds in commands.items()]
+        lines = [[f"`{name}`", *(f"{s:.2f}" for s in times)] for name, times in commands.items()]
         publish(
-            "docs/speed.md", "commands", table(["Command", "Empty cache, s", "Afterwards, s"], rows)
+            "docs/speed.md",
+            "commands",
+            table(["Command", "Empty cache, s", "Afterwards, s"], lines),
         )
 
 

@@ -31,7 +31,13 @@ class Model:
             cls.kind, _KINDS[kind] = kind, cls
 
     def save(self, path: PathLike) -> None:
-        """Write the model, whole and atomically, for `fastseg.load`."""
+        """Write the model, whole and atomically, for `fastseg.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            The JSON file to write or replace.
+        """
         document = {"format": "fastseg", "version": VERSION} | _encode(self)
         content = json.dumps(document, indent=1, default=_encode, allow_nan=False).encode()
         if max(len(content), _array_bytes(self)) > MAX_MODEL_BYTES:

@@ -131,7 +131,17 @@ class Report:
         return f"<Report: {outcome}, score {self.score:.2f}>"
 
     def judged_pixels(self, shape: tuple[int, ...]) -> np.ndarray:
-        """An (H, W) bool array that is true where a frame of this shape was judged."""
+        """Show where the frame was judged.
+
+        Parameters
+        ----------
+        shape : tuple of int
+            The frame's.
+
+        Returns
+        -------
+        (H, W) bool ndarray
+        """
         if self._region is None or not self.judged:
             return np.full(shape[:2], self.judged > 0)
         return projected(self._region.view(np.uint8), self.pose, shape) > 0

@@ -116,7 +116,19 @@ class Locator(Model, kind="locator"):
         return self._footprint.cut(pose, shape)
 
     def bbox(self, pose: Pose, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
-        """The product's top, left, bottom and right in a frame of this shape, ends exclusive."""
+        """The upright box around the product, for cropping.
+
+        Parameters
+        ----------
+        pose : Pose
+        shape : tuple of int
+            The frame's. The box is kept inside it.
+
+        Returns
+        -------
+        (int, int, int, int)
+            Top, left, bottom and right, ends exclusive.
+        """
         corners = np.rint(pose.to_frame(self._footprint.corners)).clip(0, np.subtract(shape[:2], 1))
         (top, left), (bottom, right) = corners.min(axis=0), corners.max(axis=0) + 1
         return int(top), int(left), int(bottom), int(right)

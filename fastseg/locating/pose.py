@@ -67,7 +67,18 @@ class Pose:
         return cls((row - y, column - x), angle, scale, tilt, float(score), array)
 
     def to_frame(self, points: ArrayLike) -> np.ndarray:
-        """Where (..., 2) rows and columns of the good image lie in the frame."""
+        """Find places of the good image in the frame.
+
+        Parameters
+        ----------
+        points : (..., 2) array_like
+            Rows and columns in the good image.
+
+        Returns
+        -------
+        (..., 2) ndarray
+            Rows and columns in the frame.
+        """
         array = np.asarray(points, np.float64)
         y, x = array[..., 0], array[..., 1]
         row, column, depth = (a * y + b * x + c for a, b, c in self.matrix.tolist())
