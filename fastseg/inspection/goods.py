@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastseg.core.frames import check_one_kind, each_array
 from fastseg.locating.locator import teaching_frame
 
-_HELD_BYTES = 2**27  # further frames wait in a temporary file
+_HELD_BYTES = 2**24  # further frames wait in a temporary file
 
 
 class Goods:

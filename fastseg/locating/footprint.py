@@ -37,6 +37,7 @@ class Footprint:
     def __init__(self, mask: np.ndarray) -> None:
         self.corners = convex_hull(mask)
         low, high = self.corners.min(axis=0), self.corners.max(axis=0)
+        self._box: list[float] = [*low.tolist(), *high.tolist()]
         steps = np.arange(4 * _SAMPLES)[:, None] / [_PLASTIC, _PLASTIC**2]
         points = low - 0.5 + (steps + 0.5) % 1 * (high - low + 1)
         y, x = np.rint(points).clip(low, high).astype(int).T
@@ -62,6 +63,11 @@ class Footprint:
         )
         best = int(spans.argmin())
         return float(spans[best] + 1), float(spans[best - 90] + 1), float(angles[best])
+
+    def widest_gap(self, shape: tuple[int, ...]) -> float:
+        """The most pixels between the unmoved product and a side of a frame of this shape."""
+        top, left, bottom, right = self._box
+        return max(top, left, shape[0] - bottom, shape[1] - right)
 
     def cut(self, pose: Pose, shape: tuple[int, ...]) -> float:
         corners, ends = pose.to_frame(self.corners), np.subtract(shape[:2], 0.5)

@@ -25,7 +25,7 @@ _FEWEST_EDGES, _ENOUGH_EDGES, _ENOUGH_CROSSING = 8, 32, 10
 _HALVED_FROM = 20  # pixels of radius: searching the full-size frame is slow
 _STEADY = 0.8  # of the edges
 _SYMMETRIC = 0.98  # of the edges coincide when the product is turned
-_ROOM_FOR_TWO = 1.4  # times the product's area, in a frame that could show the middles of two
+_ROOM_FOR_TWO = 0.4  # of the product's width: a narrower gap beside it can't show another's middle
 _UNMOVED_SCORE = 0.93  # at which a product found near its taught place is not sought elsewhere
 
 
@@ -148,7 +148,7 @@ class Locator(Model, kind="locator"):
         refinement = Refinement(self._edges, footprint, pyramid, max_angle, workers)
         # A fixtured product seldom moves, and one of fine print may escape the search.
         placings, scores = footprint.taught[None], np.zeros(0)
-        if refinement.room < _ROOM_FOR_TWO:
+        if footprint.widest_gap(pyramid.sizes[0]) < _ROOM_FOR_TWO * footprint.width:
             placings, scores = refinement.run(placings.copy(), _UNMOVED_SCORE)
         if not len(scores):
             guesses = refinement.promising(*self._search.guesses(pyramid, workers))

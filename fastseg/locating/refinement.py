@@ -32,7 +32,7 @@ class Refinement:
     ) -> None:
         self._levels, self._footprint, self._pyramid = levels, footprint, pyramid
         self._max_angle, self._workers = max_angle, workers
-        self.room = math.prod(pyramid.sizes[0]) / (footprint.width * footprint.length)
+        self._room = math.prod(pyramid.sizes[0]) / (footprint.width * footprint.length)
 
     def promising(self, placings: np.ndarray, cosines: np.ndarray) -> np.ndarray:
         """The guesses that are worth refining. Bounding them bounds a frame's time."""
@@ -73,7 +73,7 @@ class Refinement:
         merits = scores - _TURN_COST * turns - _SHIFT_COST * np.minimum(shifts, 0.4)
         merits -= _FORBIDDEN_COST * (turns > self._max_angle / 180 + edges.pixel / 2)
         order = np.argsort(-merits, kind="stable")
-        kept = np.empty(min(len(order), 12 + math.ceil(2 * _RIVALS * self.room)), np.int64)
+        kept = np.empty(min(len(order), 12 + math.ceil(2 * _RIVALS * self._room)), np.int64)
         limits = 2.0 * footprint.radius, _SAME * edges.pixel, share, most
         count = keep_rivals(placings[order], merits[order], footprint.metric, *limits, kept)
         return order[kept[:count]]
