@@ -4,16 +4,18 @@ import argparse
 import functools
 from pathlib import Path
 
-from fastseg import (
-    Segmenter,
-    fit_part_inspector,
-)
-from fastseg.cli import batch
-from fastseg.cli.arguments import Commands
-from fastseg.cli.output import PASS, one_line
+from fastseg import Segmenter, fit_part_inspector
+from fastseg.cli.arguments import Commands, positive
 from fastseg.cli.teach import common
-from fastseg.files.images import write_png
 from fastseg.files.models import load_as
+from fastseg.inspection.parts.verdicts import GAUGES
+
+_LIMITS = {
+    "size_limit": ("SHARE", "by which the length or width may differ, such as 0.03"),
+    "outline_limit": ("PIXELS", "by which an outline may differ"),
+    "colour_limit": ("LEVELS", "by which a patch or a whole object may differ"),
+    "speck_limit": ("LEVELS", "by which a speck may differ"),
+}
 
 
 def declare(commands: Commands) -> None:
@@ -29,17 +31,22 @@ def declare(commands: Commands) -> None:
         metavar="CLASS",
         help="the classes that objects consist of",
     )
+    for name, (unit, text) in _LIMITS.items():
+        add(f"--{name.replace('_', '-')}", type=positive(float), metavar=unit, help=text)
+    for name, (_, power) in GAUGES.items():
+        unit = ", in millimetres with --pixel-size" * bool(power)
+        for end, word in (("min", "least"), ("max", "most")):
+            add(f"--{end}-{name}", type=float, metavar="N", help=f"the {word} for an object{unit}")
 
 
 def run(options: argparse.Namespace) -> int:
+    given = vars(options)
+    ends = {name: (given[f"min_{name}"], given[f"max_{name}"]) for name in GAUGES}
     fit = functools.partial(
         fit_part_inspector,
         segmenter=load_as(options.segmenter, Segmenter) if options.segmenter else None,
         object_classes=options.objects,
+        tolerances={name: pair for name, pair in ends.items() if pair != (None, None)},
+        **{name: given[name] for name in _LIMITS},
     )
-    inspector = common.learn(options, fit, options.segmenter)
-    if options.picture:
-        write_png(options.picture, inspector.draw(batch.read(options.goods[0], options)))
-    classes = f"classes {list(inspector.object_classes)} of {inspector.segmenter.n_classes}"
-    print(one_line(f"{options.output}: {inspector.n_objects} objects, in {classes}"))
-    return PASS
+    return common.teach(options, fit, options.segmenter)

@@ -1,138 +1,164 @@
-"""The objects of one frame: their measurements, and the foreign pixels inside each."""
-
-import itertools
-from typing import NamedTuple
+"""The objects of one frame, each measured against its shape."""
 
 import numpy as np
 
-from fastseg.imaging.morphology import axes, grown
-from fastseg.imaging.regions import Components
-from fastseg.inspection.parts.kernels.objects import RIM, find_neighbours
-from fastseg.inspection.parts.kernels.survey import (
-    COLOURS,
-    LANES,
-    MOMENTS,
-    ROUGHNESS,
-    SPILL,
-    mark_foreign,
-    survey,
-)
-from fastseg.inspection.parts.layout import SCALE_LIMIT, Layout, Placement
+from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.kernels.outlines import AREA, HOLES, LENGTH, WIDTH
+from fastseg.imaging.outlines import Outlines
+from fastseg.inspection.parts.kernels import fitting, judging
+from fastseg.inspection.parts.kernels.fitting import GAIN, HUE, OFFSET, PRESENT
+from fastseg.inspection.parts.kernels.sampling import WEIGHTS
+from fastseg.inspection.parts.shapes import Shapes
+from fastseg.locating.pose import Pose
+
+EXPOSURES = 0.65, 1.45  # of the taught one
+SIZES = [LENGTH, WIDTH, AREA]
+_NO_HEAT, _NO_MASK = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint8)
+_SCALE_RANGE = 0.08  # by which loose objects may all be nearer or further
+_EDGE_ERROR = np.array([0.6, 0.6, 0.3])  # blurs by which focus and noise may change each size
+_SHADE = 0.25  # a change of brightness counts this much of a change of hue
 
 
-class Blemish(NamedTuple):
-    """Connected foreign pixels. `between` is the share that has the object on both sides."""
+def placed(
+    shapes: Shapes, planes: np.ndarray, kinds: np.ndarray, poses: np.ndarray, workers: int | None
+) -> np.ndarray:
+    """States, with each row, column, angle and scale moved onto the object that is near it."""
+    states = np.zeros((len(kinds), fitting.STATE_COLUMNS))
+    states[:, :4] = poses
+    taught = shapes.rims, shapes.outlines.starts, shapes.table, shapes.probes, shapes.typical
+    arguments = planes, *taught, shapes.blur, kinds, states
+    over_rows(
+        fitting.place_objects, arguments, len(kinds), useful_workers(workers, 2e4 * len(kinds))
+    )
+    return states
 
-    rows: np.ndarray
-    columns: np.ndarray
-    at_rim: bool
-    between: float
-    length: float
-    width: float
 
-
-def _from_blends(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """Each pixel's distance, in its worst channel, from the nearest blend of two colours."""
-    distances = np.full(len(pixels), np.inf)
-    for first, second in itertools.combinations(colours, 2):
-        way = second - first
-        share = ((pixels - first) @ way / (way @ way + 1)).clip(0, 1)
-        distances = np.minimum(distances, np.abs(pixels - first - share[:, None] * way).max(axis=1))
-    return distances
+def poses_in_frame(places: np.ndarray, pose: Pose) -> np.ndarray:
+    """Each taught row, column and angle under the product's pose, and the scale there."""
+    (a, b, top), (c, d, left), (g, h, one) = pose.matrix.tolist()
+    y, x, angles = places.T
+    depth = g * y + h * x + one
+    rows, columns = (a * y + b * x + top) / depth, (c * y + d * x + left) / depth
+    turns = (a + d - rows * g - columns * h + 1j * (c - b - columns * g + rows * h)) / (2 * depth)
+    return np.column_stack([rows, columns, angles + np.angle(turns), np.abs(turns)])
 
 
 class Examination:
-    """One frame's objects. Each array has a row for each taught object."""
+    """Each array has a row for each object.
+
+    Those of a layout have `homes`: the poses where they belong, which also give their scale. Loose
+    ones have the gauges of the `blobs` that they were seen as. `mask` is all that stands out from
+    a plain background.
+    """
 
     def __init__(
         self,
+        shapes: Shapes,
         planes: np.ndarray,
         kinds: np.ndarray,
-        shape: tuple[int, ...],
-        layout: Layout,
-        placement: Placement,
-        colours: np.ndarray,
-        exposure: float,
+        states: np.ndarray,
+        workers: int | None,
+        *,
+        mask: np.ndarray = _NO_MASK,
+        blobs: np.ndarray | None = None,
+        homes: np.ndarray | None = None,
     ) -> None:
-        self._maps, self._layout = (planes, kinds, layout.zones), layout
-        self.placement, self.places, self.exposure = placement, placement.places, exposure
-        cos, sin = (np.abs(f(self.places[:, 2:3])) for f in (np.cos, np.sin))
-        reach = (cos * layout.reach + sin * layout.reach[:, ::-1]) * self.places[:, 3:] + 1
-        corners = np.hstack([self.places[:, :2] - reach, self.places[:, :2] + reach + 1])
-        self._boxes = corners.astype(np.int64).clip(1, np.tile(shape[:2], 2) - 1)
-        self._motions = np.empty((layout.count, 3, 2), np.float32)
-        self._motions[:, 0], self._motions[:, 1] = self.places[:, :2], layout.centres
-        self._set_scale(self.places[0, 3])
-        count, (kind_count, channels) = layout.count, colours[1:].shape
-        lanes = np.zeros((count, COLOURS + kind_count * (channels + 1), LANES), np.float32)
-        self.bboxes, palette = np.empty((count, 4), np.int32), colours.astype(np.float32)
-        for k in range(count):
-            survey(*self._about(k), palette, lanes[k], self.bboxes[k])
-        sums = lanes.sum(axis=2, dtype=np.float64)
-        self.sizes = sums[:, MOMENTS]
-        means = sums[:, MOMENTS + 1 : COLOURS] / np.maximum(self.sizes, 1)[:, None]
-        self.centroids = self.places[:, :2] + means[:, :2]
-        self.shapes = axes(means[:, 2:] - means[:, [0, 0, 1]] * means[:, [0, 1, 1]])
-        self.spills = sums[:, SPILL] / layout.sizes
-        by_kind = sums[:, COLOURS:].reshape(count, kind_count, channels + 1)
-        samples = np.maximum(by_kind[..., 0].sum(axis=1, keepdims=True), 1)
-        self.shares = by_kind[..., 0] / samples
-        self.colours = (by_kind[..., 1:] + colours[1:]) / (by_kind[..., :1] + 1)
-        self.noise = sums[:, ROUGHNESS].sum() / samples.sum()
-
-    def rescale(self, taught_sizes: np.ndarray, taught_lengths: np.ndarray) -> np.ndarray:
-        """Settle the part's scale, and return each object's size over what it should be."""
-        ratios, scale = self.sizes / taught_sizes, self.places[0, 3]
-        present = ratios > 0.75
-        if present.sum() >= 3:
-            # Focus and threshold fatten all objects alike, but only by so much.
-            slack = 0.02 + 0.5 / self._layout.shapes[:, 1].min()
-            ranked = np.sort(ratios[present])
-            scale = np.clip(ranked[len(ranked) // 2] ** 0.5, scale - slack, scale + slack)
-        elif present.any():
-            longest = (self.shapes[:, 0] / taught_lengths)[present].max()
-            scale = np.clip(longest, 1 - SCALE_LIMIT, 1 + SCALE_LIMIT)
-        # A whole object's centre of gravity is a finer place than its fitted outline.
-        whole = np.abs(ratios / scale**2 - 1) < 0.03
-        self._motions[whole, 0] = self.centroids[whole]
-        self._set_scale(scale)
-        return ratios / scale**2
-
-    def blemish(
-        self, k: int, limits: np.ndarray, shares: np.ndarray, smallest: float
-    ) -> Blemish | None:
-        """The largest blemish in an object that should show its colours in these `shares`."""
-        top, left, bottom, right = self._boxes[k].tolist()
-        marks = np.zeros((bottom - top, right - left + LANES), np.uint8)
-        palette = np.zeros((len(limits), 2, 3), np.float32)
-        palette[:, 0, : self.colours.shape[2]] = self.colours[k]
-        palette[:, 1] = np.hypot(limits, 2.5 * self.noise)
-        # A colour that belongs only to other objects is foreign here.
-        if mark_foreign(*self._about(k), palette[shares > 0.05], marks) < smallest:
-            return None
-        rows, columns = np.divmod(np.flatnonzero(marks > 0), marks.shape[1])
-        sides = np.empty_like(rows)
-        find_neighbours(self._maps[1], rows + top, columns + left, sides)
-        flawed = sides >= 0
-        seam = self._maps[0][:, rows[~flawed] + top, columns[~flawed] + left].T
-        flawed[~flawed] = _from_blends(seam, self.colours[k]) > palette[:, 1, 0].max()
-        rows, columns, sides = (values[flawed] for values in (rows, columns, np.abs(sides)))
-        if len(rows) < smallest:
-            return None
-        foreign = np.zeros(marks.shape, bool)
-        foreign[rows, columns] = True
-        pieces = Components(grown(foreign, 1)).painted()[rows, columns]  # a fine crack is dashed
-        largest = pieces == np.bincount(pieces).argmax()
-        rows, columns = rows[largest], columns[largest]
-        length, width = axes(np.cov(rows, columns, bias=True).ravel()[[0, 1, 3]])
-        at_rim = bool((marks[rows, columns] == RIM).any())
-        return Blemish(rows + top, columns + left, at_rim, sides[largest].mean(), length, width)
-
-    def _set_scale(self, scale: float) -> None:
-        self.places[:, 3] = scale
-        self._motions[:, 2, 0], self._motions[:, 2, 1] = (
-            f(self.places[:, 2]) / scale for f in (np.cos, np.sin)
+        self.kinds, self.states = kinds, states
+        self.scales = np.ones(len(kinds)) if homes is None else homes[:, fitting.SCALE]
+        self.indices, offsets = shapes.outlines.indices(kinds)
+        self.found = np.empty((offsets[-1], fitting.FOUND_COLUMNS), np.float32)
+        arguments = planes, shapes.rims, *shapes.outlines[1:], shapes.table, shapes.probes
+        over_rows(
+            fitting.measure_objects,
+            (
+                *arguments,
+                shapes.blur,
+                mask.view(np.uint8),
+                homes is None,
+                kinds,
+                offsets,
+                states,
+                self.found,
+            ),
+            len(kinds),
+            useful_workers(workers, 100 * len(self.found)),
         )
+        links = shapes.outlines.links.take(self.indices, 0)
+        self.outlines = Outlines(self.found[:, :2].copy(), links, offsets)
+        self.present = states[:, PRESENT] >= fitting.MISSING_BELOW
+        if homes is not None and not self.present.all():
+            gone = ~self.present
+            states[gone, :4] = homes[gone]
+            self.outlines.points[gone[self.outlines.owners]] = shapes.laid(
+                kinds[gone], homes[gone]
+            ).points
+        self.gauges = self.outlines.gauged()[0]
+        self.whole = self.present
+        if blobs is not None:
+            # Dust may cling to a blob, but calipers can't follow the outline of a piece or a heap.
+            bends = np.maximum.reduceat(np.abs(self.found[:, fitting.DISTANCE]), offsets[:-1])
+            self.whole = bends < 2 * shapes.table[kinds, fitting.BEND]
+            same = self.whole & (blobs[:, HOLES] <= self.gauges[:, HOLES])
+            self.gauges[~same] = blobs[~same]
 
-    def _about(self, k: int) -> tuple[object, ...]:
-        return *self._maps, k, self._motions[k], self._boxes[k]
+        levels = shapes.probes[kinds, :, WEIGHTS:].sum(axis=(1, 2)) / (fitting.PROBES * len(planes))
+        seen = states[:, GAIN] * levels + states[:, OFFSET]
+        gains = np.sort(((seen + 1) / (levels + 1))[self.present])
+        usual = (gains[len(gains) // 2] + gains[(len(gains) - 1) // 2]) / 2 if len(gains) else 1
+        self.exposure = float(min(max(usual, EXPOSURES[0]), EXPOSURES[1]))
+        # Under uneven light, the background beside an object tells how bright it should be.
+        around = states[:, fitting.SURROUND :], shapes.table[kinds, fitting.AROUND :]
+        lit = np.divide(*(colours.sum(axis=1) + 10 * len(planes) for colours in around)).clip(
+            *EXPOSURES
+        )
+        shade = np.abs(seen - self.exposure * levels)
+        shade = shade if shapes.pocketed else np.minimum(shade, np.abs(seen - lit * levels))
+        self._colour_errors = np.maximum(states[:, HUE], _SHADE * shade) / max(self.exposure, 1)
+
+        self._ratios = self.gauges[:, SIZES].clip(0) / shapes.gauges[kinds][:, SIZES]
+        self._ratios[:, 2] **= 0.5
+
+    @property
+    def growths(self) -> np.ndarray:
+        """The shares by which the length, the width and the root of the area are too large."""
+        return self._ratios / self.scales[:, None] - 1
+
+    def share_scale(self) -> None:
+        """Let several whole loose objects give the scale, as a card does for its own."""
+        ratios = self._ratios[self.whole, 2]
+        if len(ratios := ratios[np.abs(ratios - 1) < 1.5 * _SCALE_RANGE]) > 1:
+            self.scales[:] = np.clip(np.median(ratios), 1 - _SCALE_RANGE, 1 + _SCALE_RANGE)
+
+    def errors(
+        self,
+        shapes: Shapes,
+        planes: np.ndarray,
+        limits: np.ndarray,
+        workers: int | None,
+        notable: float = np.inf,
+        heat: np.ndarray | None = None,
+        sizes: np.ndarray | float = 1,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each object's error for each limit, and its worst place if that scores over `notable`.
+
+        `sizes` is 0 for those of the length, width and area that are not to be judged.
+        """
+        count = len(self.kinds)
+        errors, spots = np.zeros((count, judging.LIMITS)), np.zeros((count, judging.SPOT_COLUMNS))
+        taught = shapes.rims, *shapes.outlines[1:], shapes.table, shapes.envelopes, limits
+        objects = self.kinds, self.outlines.starts, self.states, self.found
+        results = errors, spots, _NO_HEAT if heat is None else heat
+        # Objects' boxes may overlap, so one thread paints the heat map.
+        work = 2 * shapes.gauges[self.kinds, AREA].sum() * (heat is None)
+        arguments = planes, *taught, shapes.blur, notable, *objects, *results
+        over_rows(judging.judge_objects, arguments, count, useful_workers(workers, work))
+        spans = np.column_stack([shapes.gauges[:, SIZES[:2]], shapes.thicknesses])[self.kinds]
+        growths = self.growths
+        # A clear pocket mirrors its object, which then looks larger, mostly on one side.
+        if shapes.pocketed:
+            growths = np.minimum(growths, 0.5 * growths.min(axis=1, keepdims=True).clip(0))
+        changes = np.abs(growths) - _EDGE_ERROR * shapes.blur / spans
+        changes[shapes.symmetries[self.kinds] == 0, :2] = 0  # a round outline has no one length
+        errors[:, judging.SIZE] = (changes * sizes).max(axis=1, initial=0)
+        errors[:, judging.COLOUR] = self._colour_errors
+        return errors, spots

@@ -1,207 +1,487 @@
 """The part inspector."""
 
+import dataclasses
+import functools
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastseg.clustering.segmenter import Segmenter
-from fastseg.core.arguments import real_array, real_number
-from fastseg.core.frames import as_frame, check_channels
-from fastseg.files.models import Model
-from fastseg.imaging.tints import tinted
-from fastseg.inspection.parts.examination import Blemish, Examination
-from fastseg.inspection.parts.extras import extra_objects
-from fastseg.inspection.parts.finder import Finder
-from fastseg.inspection.parts.kernels.objects import RIM, ZONES
-from fastseg.inspection.parts.layout import Layout, Placement, as_complex, scene_points
-from fastseg.inspection.parts.zones import MAX_OBJECTS
-from fastseg.inspection.report import Defect, Measurement, Report, box_around, verdict
+from fastseg.core.arguments import one_of, real_array, real_number
+from fastseg.imaging.kernels.outlines import AREA, HOLES, LENGTH, WIDTH
+from fastseg.inspection.inspector import Inspector, View
+from fastseg.inspection.parts import accepting
+from fastseg.inspection.parts.background import foreground, planes_of
+from fastseg.inspection.parts.discovery import MAX_OBJECTS
+from fastseg.inspection.parts.examination import Examination, placed, poses_in_frame
+from fastseg.inspection.parts.kernels import fitting, judging
+from fastseg.inspection.parts.loose import Scatter
+from fastseg.inspection.parts.shapes import Shapes
+from fastseg.inspection.parts.surround import Surround
+from fastseg.inspection.parts.verdicts import (
+    GAUGES,
+    MISSING_SCORE,
+    Tolerances,
+    Verdicts,
+    out_of_tolerance,
+)
+from fastseg.inspection.reasons import Cause, DefectKind, Reason
+from fastseg.inspection.report import Defect, Report, unjudged, verdict
+from fastseg.inspection.self_check import MOST_BLIND, plant_flaws, refuse_if_blind
+from fastseg.inspection.webs import Web, on_web
 from fastseg.locating.pose import Pose
+from fastseg.locating.projection import projected
 
-_MISSING_BELOW = 0.35  # of an object's size
-_RIM_SHARE = 0.006  # of an object's size, for a blemish at its outline
-_SHARE_LIMIT = 0.25  # by which a colour's share of an object may change
-_HUE_LIMIT, _SHADE_LIMIT = 16.0, 0.3  # for an object's colour as a whole
+_CUT_OFF = Reason(Cause.CUT_OFF, "cut off by the frame")
+_NO_OBJECTS = Reason(
+    Cause.NOT_FOUND, "no objects found: the frame is empty, or shows another product"
+)
+_UNLIKE = Reason(Cause.WRONG_PRODUCT, "hardly an object is as taught: this may be another product")
 
 
-@dataclass(frozen=True, eq=False)
-class PartInspector(Model, kind="part-inspector"):
-    """Checks the objects of a part against a good one. See `fit_part_inspector`.
+@dataclass(frozen=True, eq=False, repr=False)
+class PartInspector(Inspector, kind="part-inspector"):
+    """Checks each object's outline, size and colours. See `fit_part_inspector` and `Inspector`.
 
-    `object_classes` are the segmenter's labels that objects consist of. `zones` maps the taught
-    objects, and `scene` samples the brightness around them. `colours` has the surround's, then each
-    object class's. For each object there are its `sizes`, `lengths` and the classes' `shares`.
-    `size_limit` is a share of the size, and `colour_limits` the grey levels by which a pixel of
-    each class may be darker, lighter or off in hue.
+    Attributes
+    ----------
+    picture : (H, W, channels) uint8 ndarray
+        The first good image.
+    shapes : Shapes
+        What was learnt of each kind of object.
+    kinds, places : ndarray
+        Each object's shape, and its row, column and angle in radians in the picture.
+    surround : Surround or None
+        What may show between the objects of a layout.
+    contrast : float or None
+        By which objects differ from a plain background, as a share of its brightness. It is None
+        if they lie on a card.
+    stray_size : float
+        The pixels from which anything beside loose objects is a reject.
+    segmenter, object_classes : Segmenter, tuple of int
+        The colours of the first good image, and those that its objects consist of.
+    size_limit, outline_limit, colour_limit, speck_limit : float or None
+        In place of the limits that were learnt.
+    tolerances : dict
+        The least and the most of a gauge, by its name.
+
+    Examples
+    --------
+    >>> import dataclasses, fastseg
+    >>> y, x = np.mgrid[-60:60, -60:60]
+    >>> small, large = (np.where(np.hypot(y, x) < r, 200, 40).astype(np.uint8) for r in (40, 44))
+    >>> inspector = fastseg.fit_part_inspector(small)
+    >>> inspector.inspect(large).reasons
+    ('1 damaged',)
+    >>> dataclasses.replace(inspector, size_limit=0.15).inspect(large).passed
+    True
     """
 
+    picture: np.ndarray
+    shapes: Shapes
+    kinds: np.ndarray
+    places: np.ndarray
+    surround: Surround | None
+    contrast: float | None
+    stray_size: float
     segmenter: Segmenter
-    object_classes: Any
-    zones: np.ndarray
-    scene: np.ndarray
-    brightness: float
-    colours: np.ndarray
-    sizes: np.ndarray
-    lengths: np.ndarray
-    shares: np.ndarray
-    size_limit: float
-    colour_limits: np.ndarray
-    sensitivity: float = 1.0
-    _layout: ClassVar[Layout]
-    _finder: ClassVar[Finder]
+    object_classes: tuple[int, ...]
+    size_limit: float | None = None
+    outline_limit: float | None = None
+    colour_limit: float | None = None
+    speck_limit: float | None = None
+    tolerances: Tolerances = field(default_factory=dict)
+    _limits: ClassVar[np.ndarray]
+    _region: ClassVar[np.ndarray]
+    _free_sizes: ClassVar[np.ndarray]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.segmenter, Segmenter):
-            raise TypeError(f"segmenter must be a Segmenter, not {type(self.segmenter).__name__}")
-        classes = real_array(
-            "object_classes", self.object_classes, int, (None,), 1, self.segmenter.n_classes
-        )
-        zones = real_array(
-            "zones", self.zones, np.int32, (None, None), -1, ZONES * (MAX_OBJECTS + 1) - 1
-        )
-        count, kinds = int(zones.max(initial=0)) // ZONES, len(classes)
-        if not (count and kinds) or len(set(classes)) < kinds:
-            raise ValueError(
-                "a part inspector needs at least one object, and distinct object classes"
-            )
-        for name, shape, low, high in (
-            ("scene", (len(scene_points(zones.shape)),), 0, 255),
-            ("colours", (kinds + 1, self.segmenter.channels), 0, 255),
-            ("sizes", (count,), 1, 2**31),
-            ("lengths", (count,), 1, 2**31),
-            ("shares", (count, kinds), 0, 1),
-            ("colour_limits", (kinds, 3), 0, 10_000),
+        super().__post_init__()
+        for name, kind in (
+            ("shapes", Shapes),
+            ("surround", Surround | None),
+            ("segmenter", Segmenter),
         ):
-            self._set(**{name: real_array(name, getattr(self, name), np.float64, shape, low, high)})
+            if not isinstance(value := getattr(self, name), kind):
+                raise TypeError(f"{name} can't be a {type(value).__name__}")
+        if self.surround and len(self.surround.lowest) != self.channels:
+            raise ValueError("surround and shapes must have the same channels")
+        if self.contrast is not None:
+            self._set(contrast=real_number("contrast", self.contrast, 1e-3, 10))
+        elif self.locator is None:
+            raise ValueError("objects on a card need a locator")
+        picture = real_array("picture", self.picture, np.uint8, (None, None, self.channels), 0, 255)
+        kinds = real_array("kinds", self.kinds, np.int64, (None,), 0, len(self.shapes) - 1)
+        if not (picture.size and 0 < len(kinds) <= MAX_OBJECTS):
+            raise ValueError(f"a part needs a picture, and from 1 to {MAX_OBJECTS} objects")
+        reach, most = max(picture.shape) + 7, self.segmenter.n_classes
+        classes = real_array("object_classes", self.object_classes, int, (None,), 1, most)
         self._set(
+            picture=picture,
+            kinds=kinds,
+            places=real_array("places", self.places, np.float64, (len(kinds), 3), -reach, reach),
+            stray_size=real_number("stray_size", self.stray_size, 1),
             object_classes=tuple(classes.tolist()),
-            zones=zones,
-            brightness=real_number("brightness", self.brightness, 1e-3, 255),
-            size_limit=real_number("size_limit", self.size_limit, 1e-3, 1),
-            sensitivity=real_number("sensitivity", self.sensitivity, 0.05, 20),
-            _layout=Layout(zones, self.scene),
+            tolerances=checked_tolerances(self.tolerances),
         )
-        taught = self.segmenter, self.object_classes, self._layout, self.colours, self.brightness
-        self._set(_finder=Finder(*taught))
+        limits = self.shapes.limits.copy()
+        for name, columns in accepting.SETTINGS.items():
+            if getattr(self, name) is not None:
+                self._set(**{name: real_number(name, getattr(self, name), 1e-4, 1e6)})
+                limits[:, columns] = getattr(self, name)
+        self._set(
+            _limits=limits,
+            _region=self.shapes.laid(kinds, poses_in_frame(self.places, Pose())).filled(
+                picture.shape
+            )
+            > 0,
+            _free_sizes=np.array(
+                [name not in self.tolerances for name in ("length", "width", "area")]
+            ),
+        )
 
     @property
     def n_objects(self) -> int:
-        return len(self.sizes)
+        """How many objects were taught."""
+        return len(self.kinds)
 
-    def draw(self, good: Any) -> np.ndarray:
-        """What was learnt: the first good image, with each object's inspected inside tinted."""
-        return tinted(
-            as_frame(good),
-            np.where((self.zones > 0) & (self.zones % ZONES >= RIM), self.zones // ZONES, 0),
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each taught object's area in pixels."""
+        return self.shapes.gauges[self.kinds, AREA]
+
+    @property
+    def channels(self) -> int:
+        """1 if it was taught on grey images, and 3 if on colour."""
+        return self.shapes.channels
+
+    @property
+    def good_image(self) -> np.ndarray:
+        """The first good image."""
+        return self.picture
+
+    @property
+    def region(self) -> np.ndarray:
+        """True on the objects of `good_image`."""
+        return self._region
+
+    def inspect_each(
+        self, image: ArrayLike, *, heat_map: bool = False, workers: int | None = None
+    ) -> tuple[Report, ...]:
+        """Judge every card in view by itself or, if none was taught, every object.
+
+        Parameters
+        ----------
+        image, heat_map, workers
+            As for `inspect`. Loose objects share one heat map.
+
+        Returns
+        -------
+        tuple of Report
+            In reading order. Loose objects may lie at any angle, and broken ones are among them.
+            Objects that touch are one reject.
+
+        Examples
+        --------
+        >>> import fastseg
+        >>> y, x = np.mgrid[-40:40, -40:40]
+        >>> disc = np.where(np.hypot(y, x) < 25, 200, 40).astype(np.uint8)
+        >>> half = np.where(x < 0, disc, 40)
+        >>> [*map(bool, fastseg.fit_part_inspector(disc).inspect_each(np.hstack([disc, half])))]
+        [True, False]
+        """
+        if self.contrast is None:
+            return super().inspect_each(image, heat_map=heat_map, workers=workers)
+        with self._view(image, workers) as view:
+            return tuple(map(self._in_millimetres, self._each_object(view, heat_map)))
+
+    def _learnt(self) -> list[str]:
+        where = (
+            "loose"
+            if self.locator is None
+            else "on a card"
+            if self.contrast is None
+            else "in a layout"
+        )
+        count, mm = self.n_objects, self.pixel_size
+        lines = [f"{count} object{'s' * (count > 1)}, {where}"]
+        if self.object_classes:
+            lines.append(f"in classes {list(self.object_classes)} of {self.segmenter.n_classes}")
+        for kind, (gauge, limits) in enumerate(
+            zip(self.shapes.gauges[:8], self._limits, strict=False)
+        ):
+            length, width = gauge[[LENGTH, WIDTH]] * (mm or 1)
+            size = f"{length:.4g}×{width:.4g} {'mm' if mm else 'pixels'}"
+            holes = f", {gauge[HOLES]:.0f} hole{'s' * int(gauge[HOLES] > 1)}" * int(
+                gauge[HOLES] > 0
+            )
+            lines.append(
+                f"{np.count_nonzero(self.kinds == kind)} of {size}{holes}. Limits: size"
+                f" {limits[judging.SIZE]:.1%}, nicks {limits[judging.NICK]:.1f} pixels, colour"
+                f" {limits[judging.COLOUR]:.0f} grey levels, specks {limits[judging.DARK]:.0f}"
+                f" darker and {limits[judging.LIGHT]:.0f} lighter"
+            )
+        lines += [f"and {len(self.shapes) - 8} more shapes"] * (len(self.shapes) > 8)
+        return lines + [
+            f"{name} from {least} to {most}" for name, (least, most) in self.tolerances.items()
+        ]
+
+    def _checked(
+        self, good: np.ndarray, left_out: ArrayLike, cause: str, workers: int | None
+    ) -> Self:
+        """Mottles and glints may match a planted spot, so darker spots get a second try."""
+        plain = dataclasses.replace(self, sensitivity=1.0)
+
+        def heat_of(strength: int, frame: np.ndarray) -> np.ndarray | None:
+            if strength > 1:
+                frame = (
+                    (good - strength * np.abs(frame.astype(np.int16) - good))
+                    .clip(0)
+                    .astype(np.uint8)
+                )
+            if plain.locator is None:
+                return plain.inspect(frame, heat_map=True, workers=workers).heat_map
+            return plain._judge(View(frame, None, workers), Pose(), True).heat_map
+
+        for strength in (1, 2):
+            check = plant_flaws(functools.partial(heat_of, strength), good, self.region, left_out)
+            if check.blind <= MOST_BLIND:
+                break
+        refuse_if_blind(check, good, cause)
+        self._set(self_check=dataclasses.replace(check, contrast=strength * check.contrast))
+        return self
+
+    def _find(self, view: View) -> list[Pose | None]:
+        """A pack that is the same either way round may seem turned, if its capsules lie so."""
+        poses, limit = super()._find(view), self.pose_limits.max_angle
+        for k, pose in enumerate(poses):
+            if (
+                pose
+                and self.locator
+                and abs(pose.angle) > max(limit, 90)
+                and self._half_turn is not None
+            ):
+                poses[k] = self.locator.pose_of(
+                    np.einsum("ij,jk", pose.matrix, self._half_turn), pose.score
+                )
+        return poses
+
+    @functools.cached_property
+    def _half_turn(self) -> np.ndarray | None:
+        """The matrix of a half turn, if that leaves the layout and its card as they are."""
+        assert self.locator
+        y, x = self.places[:, :2].mean(axis=0)
+        turn = Pose(matrix=np.array([[-1, 0, 2 * y], [0, -1, 2 * x], [0, 0, 1]]))
+        for mask, share in ((self.region, 0.8), (self.locator.mask, 0.95)):
+            if projected(mask.view(np.uint8), turn, mask.shape)[mask].mean() < share:
+                return None
+        return turn.matrix
+
+    def _planes(self, view: View) -> np.ndarray:
+        return planes_of(view.frame) if view.pyramid is None else view.pyramid.levels[0]
+
+    def _scatter(self, planes: np.ndarray, workers: int | None) -> Scatter:
+        assert self.contrast
+        # A stated size in pixels or millimetres means a camera that stays put.
+        scaled = self.n_objects > 1 and self.pixel_size is None and self.size_limit is None
+        return Scatter(self.shapes, planes, self.contrast, scaled, workers)
+
+    def _examine(self, planes: np.ndarray, pose: Pose, workers: int | None) -> Examination:
+        """The objects of the layout."""
+        homes = poses_in_frame(self.places, pose)
+        states = placed(self.shapes, planes, self.kinds, homes, workers)
+        if self.contrast is None:
+            return Examination(self.shapes, planes, self.kinds, states, workers, homes=homes)
+        if self.n_objects == 1:
+            homes[:, fitting.SCALE] = 1  # a lone object can't vouch for its own scale
+        mask = foreground(planes, self.contrast, workers)
+        return Examination(self.shapes, planes, self.kinds, states, workers, mask=mask, homes=homes)
+
+    def _verdicts(
+        self, view: View, planes: np.ndarray, exam: Examination, heat: np.ndarray | None
+    ) -> Verdicts:
+        """`heat` is raised to the objects' scores."""
+        own = None if heat is None else np.zeros_like(heat)
+        notable, shape = 1 / self.sensitivity, view.frame.shape
+        errors, spots = exam.errors(
+            self.shapes, planes, self._limits, view.workers, notable, own, self._free_sizes
+        )
+        unfit = out_of_tolerance(exam.gauges, self.tolerances, self.pixel_size or 1)
+        strains = errors / self._limits[exam.kinds]
+        verdicts = Verdicts(self.shapes, exam, strains, spots, unfit, self.sensitivity, shape)
+        if heat is not None and own is not None:
+            whole = np.append(0, verdicts.whole_scores).astype(np.float32)[
+                exam.outlines.filled(shape)
+            ]
+            np.maximum(heat, np.maximum(whole, own * np.float32(self.sensitivity)), out=heat)
+        return verdicts
+
+    def _surround_scores(
+        self,
+        planes: np.ndarray,
+        pose: Pose,
+        exam: Examination,
+        sound: np.ndarray,
+        workers: int | None,
+    ) -> tuple[np.ndarray, float]:
+        assert self.surround
+        shapes, kinds = self.shapes, exam.kinds
+        # Whatever is wrong in a pocket is its object's one defect.
+        margins = np.where(
+            sound, shapes.table[kinds, fitting.BEND], 0.45 * shapes.thicknesses[kinds]
+        )
+        margins += 2 * shapes.blur
+        objects = shapes.laid(kinds, exam.states)
+        return self.surround.scores(
+            planes, pose, objects, margins, exam.exposure, shapes.blur, workers
         )
 
-    def inspect(self, image: Any, *, workers: int | None = None) -> Report:
-        """Judge one frame. Each faulty object gives one defect, and `objects` measures them all."""
-        frame = as_frame(image)
-        check_channels(frame, self.segmenter.channels)
-        if (exam := self._finder.examine(frame, workers)) is None:
-            return verdict(
-                0, [], ["no objects found: the frame is empty, or shows another product"]
+    def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
+        planes, shape = self._planes(view), view.frame.shape
+        heat = np.zeros(shape[:2], np.float32) if heat_map else None
+        if pose is None:
+            return self._judge_loose(view, planes, heat)
+        exam = self._examine(planes, pose, view.workers)
+        verdicts = self._verdicts(view, planes, exam, heat)
+        defects, score = list(verdicts.defects().values()), verdicts.scores.max()
+        reasons = [_UNLIKE] * (len(defects) > max(2, 0.8 * self.n_objects))
+        if self.surround:
+            cells, peak = self._surround_scores(
+                planes, pose, exam, verdicts.plain_scores <= 1, view.workers
             )
-        placement, colours = exam.placement, self._finder.colours_at(exam.exposure)[1:]
-        ratios = exam.rescale(self.sizes, self.lengths)
-        strains = self._strains(exam, ratios, colours)
-        defects, measurements, score = [], [], 0.0
-        for k in range(self.n_objects):
-            severity, defect = self._judge(k, frame, exam, ratios[k], strains[k])
-            score = max(score, severity)
-            defects += [defect] if defect else []
-            if ratios[k] >= _MISSING_BELOW:
-                measurements.append(_measurement(k, exam, passed=defect is None))
-        unlike = len(defects) > max(2, 0.8 * self.n_objects)
-        defects += extra_objects(frame, placement, self._layout, self.sizes.min(), colours)
-        faults = ["hardly an object is as taught: this may be another product"] * unlike
+            score = max(score, peak * self.sensitivity)
+            if peak * self.sensitivity > 1:
+                defects += self.surround.defects(cells * np.float64(self.sensitivity), pose, shape)
+            if heat is not None:
+                on_frame = Pose(matrix=self.surround.to_frame(pose))
+                np.maximum(
+                    heat, projected(cells * np.float32(self.sensitivity), on_frame, shape), out=heat
+                )
+        objects = tuple(
+            m
+            for m, there in zip(verdicts.measurements(self.pixel_size), exam.present, strict=True)
+            if there
+        )
+        gain, judged = (exam.exposure,) * self.channels, 1 - self._cut(view, pose)
         return verdict(
-            score, defects, faults, pose=self._pose(placement), objects=tuple(measurements)
+            score, defects, (), reasons, objects=objects, heat_map=heat, gain=gain, judged=judged
         )
 
-    def _strains(self, exam: Examination, ratios: np.ndarray, colours: np.ndarray) -> np.ndarray:
-        """Each object's size and overall colour, as multiples of their limits."""
-        # Glare adds to a size, so growth counts only as far as it is in the object's own colour.
-        growth = np.maximum(np.minimum(ratios - 1, exam.spills) / 2, exam.spills / 4)
-        size = np.maximum(1 - ratios, growth) / self.size_limit
-        expected = colours + 1
-        shade = (exam.colours.sum(axis=2, keepdims=True) + 1) / expected.sum(axis=1, keepdims=True)
-        hue = np.abs(exam.colours - shade * expected).max(axis=2)
-        off = np.maximum(
-            hue / _HUE_LIMIT,
-            np.abs(shade[..., 0] - 1) / (_SHADE_LIMIT + 10 / expected.mean(axis=1)),
+    def _judge_loose(self, view: View, planes: np.ndarray, heat: np.ndarray | None) -> Report:
+        """The taught number of objects, wherever they lie, and nothing else."""
+        scatter, shape = self._scatter(planes, view.workers), view.frame.shape
+        if (exam := scatter.examine(scatter.likeliest(self.n_objects))) is None:
+            return unjudged(_NO_OBJECTS)
+        verdicts = self._verdicts(view, planes, exam, heat)
+        defects, failures = (
+            list(verdicts.defects().values()),
+            [_CUT_OFF] * bool(scatter.cut_off.any()),
         )
-        colour = np.maximum(
-            off * (self.shares > 0.05), np.abs(exam.shares - self.shares) / _SHARE_LIMIT
+        strays = scatter.strays(exam, self.stray_size / self.sensitivity, heat)
+        defects += strays[0]
+        # Objects of the right number may still be of the wrong kinds.
+        lacking = np.bincount(self.kinds, minlength=len(self.shapes)) - np.bincount(
+            exam.kinds, minlength=len(self.shapes)
         )
-        return np.column_stack([size, colour.max(axis=1)]) * self.sensitivity
-
-    def _judge(
-        self, k: int, frame: np.ndarray, exam: Examination, ratio: float, strains: np.ndarray
-    ) -> tuple[float, Defect | None]:
-        size, colour = map(float, strains)
-        if ratio < _MISSING_BELOW:
-            return size, self._whole(k, frame, exam, "missing", max(size, 2.0))
-        smallest = self.smallest_blemish(k)
-        limits = self.colour_limits * (exam.exposure / self.sensitivity)
-        blemish = exam.blemish(k, limits, self.shares[k], smallest / 2)
-        if blemish and blemish.at_rim and blemish.between < 0.5:
-            # No two outlines are quite alike.
-            smallest = max(smallest, _RIM_SHARE * float(self.sizes[k]))
-        marked = (len(blemish.rows) / smallest) ** 0.5 if blemish else 0.0
-        severity = max(size, colour, marked)
-        if severity <= 1:
-            return severity, None
-        if blemish is None or marked <= 1:
-            return severity, self._whole(
-                k, frame, exam, "damaged" if size >= colour else "stained", severity
+        whole, middle = (0, 0, shape[0], shape[1]), ((shape[0] - 1) / 2, (shape[1] - 1) / 2)
+        for size in np.repeat(self.shapes.gauges[:, AREA], lacking.clip(0)):
+            defects.append(
+                Defect(
+                    whole, middle, round(size), DefectKind.MISSING, MISSING_SCORE * self.sensitivity
+                )
             )
-        kind = self._blemish_kind(frame, blemish, exam.exposure)
-        if kind == "damaged":
-            return severity, self._whole(k, frame, exam, kind, severity)
-        box, centroid = (
-            box_around(*blemish[:2], frame.shape),
-            (float(blemish.rows.mean()), float(blemish.columns.mean())),
+        pose = self._pose_of(exam, 0) if self.n_objects == 1 else None
+        failures += self.pose_limits.broken_by(Pose(angle=self._turn_of(exam)), 0)
+        return verdict(
+            max(verdicts.scores.max(), strays[1]),
+            defects,
+            failures,
+            objects=tuple(verdicts.measurements(self.pixel_size)),
+            heat_map=heat,
+            gain=(exam.exposure,) * self.channels,
+            pose=pose,
         )
-        return severity, Defect(box, centroid, len(blemish.rows), kind, severity)
 
-    def smallest_blemish(self, k: int) -> float:
-        """The pixels that a blemish in object `k` must exceed."""
-        return max(3.5, 0.2 * float(self._layout.shapes[k, 1]))
+    def _turn_of(self, exam: Examination) -> float:
+        """The degrees by which a lone, whole object's outline is turned. For any other it is 0."""
+        if self.n_objects > 1 or not (exam.whole[0] and self.shapes.symmetries[0]):
+            return 0.0
+        return abs(math.remainder(self._pose_of(exam, 0).angle, 360 / self.shapes.symmetries[0]))
 
-    def _blemish_kind(self, frame: np.ndarray, blemish: Blemish, exposure: float) -> str:
-        if blemish.between > 0.6 and blemish.length > 2.5 * blemish.width:
-            return "cracked"
-        colour = frame[blemish.rows, blemish.columns, :3].mean(axis=0) / exposure
-        # Where a piece is gone, the background shows: in its own hue, however it is shaded.
-        apart = colour - self._finder.backgrounds
-        gaps = np.ptp(apart, axis=1) + 0.3 * np.abs(apart.mean(axis=1))
-        return "damaged" if blemish.at_rim and gaps.min() < 18 else "stained"
+    def _pose_of(self, exam: Examination, k: int) -> Pose:
+        """From the first taught object of its kind to object k."""
+        y, x, taught = self.places[np.argmax(self.kinds == exam.kinds[k])].tolist()
+        row, column, angle, scale, agreement = exam.states[k, : fitting.PRESENT].tolist()
+        cos, sin = scale * math.cos(angle - taught), scale * math.sin(angle - taught)
+        matrix = [
+            [cos, -sin, row - cos * y + sin * x],
+            [sin, cos, column - sin * y - cos * x],
+            [0, 0, 1],
+        ]
+        return Pose.of(matrix, (y, x), 0, min(agreement, 1))
 
-    def _whole(
-        self, k: int, frame: np.ndarray, exam: Examination, kind: str, severity: float
-    ) -> Defect:
-        """A defect that covers the place where the whole object belongs."""
-        row, column, angle, scale = exam.places[k].tolist()
-        outline = self._layout.outline(k) * scale * np.exp(1j * angle) + complex(row, column)
-        box = box_around(outline.real, outline.imag, frame.shape)
-        lost = abs(self.sizes[k] * scale**2 - exam.sizes[k] * (kind == "damaged"))
-        centroid = min(max(row, box[0]), box[2] - 1.0), min(max(column, box[1]), box[3] - 1.0)
-        return Defect(box, centroid, max(round(lost), 1), kind, severity)
+    def _each_object(self, view: View, heat_map: bool) -> Iterator[Report]:
+        planes = self._planes(view)
+        scatter = self._scatter(planes, view.workers)
+        if (exam := scatter.examine(scatter.pieces())) is None:
+            return
+        heat = np.zeros(view.frame.shape[:2], np.float32) if heat_map else None
+        verdicts = self._verdicts(view, planes, exam, heat)
+        defects, region = verdicts.defects(), self.region if self.n_objects == 1 else None
+        for k, item in enumerate(verdicts.measurements(self.pixel_size)):
+            yield verdict(
+                verdicts.scores[k],
+                [defects[k]] if k in defects else [],
+                [_CUT_OFF] * bool(scatter.cut_off[k]),
+                pose=self._pose_of(exam, k),
+                objects=(dataclasses.replace(item, passed=False) if scatter.cut_off[k] else item,),
+                heat_map=heat,
+                gain=(exam.exposure,) * self.channels,
+                _region=region,
+            )
 
-    def _pose(self, placement: Placement) -> Pose:
-        middle = as_complex(self._layout.centres).mean()
-        shift = complex(placement.turn * middle + placement.shift - middle)
-        angle = placement.places[0, 2] if self.n_objects == 1 else np.angle(placement.turn)
-        return Pose((shift.real, shift.imag), math.degrees(angle), float(placement.places[0, 3]))
+    def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:
+        """Loose objects belong to the window in which they begin. A longer heap is cut off."""
+        if self.contrast is None:
+            yield from super()._sections(web, workers)
+            return
+        length, start = math.ceil(self.shapes.gauges[:, LENGTH].max()), 0
+        earlier: list[tuple[int, ...]] = []
+        while len(window := web.rows(top := max(start - length, 0), start + 6 * length)):
+            last = web.ended and web.length <= start + 6 * length
+            with self._view(window, workers) as view:
+                reports = [on_web(r, top, (0, 0)) for r in self._each_object(view, False)]
+            seen, earlier = earlier, []
+            for report in reports:
+                # Windows outline an object a little differently, so their shares overlap.
+                box = report.objects[0].bbox
+                own = box[0] >= start - 4 and (last or box[0] < start + 4 * length)
+                if own and all(np.abs(np.subtract(box, other)[[0, 1]]).max() > 4 for other in seen):
+                    earlier.append(box)
+                    yield dataclasses.replace(report, rows=(box[0], box[2]))
+            if last:
+                return
+            start += 4 * length
+            web.forget(start - length)
+
+    def _widened(self, view: View, pose: Pose | None) -> tuple[dict[str, Any], list[str]]:
+        return accepting.widened(self, view, pose)
 
 
-def _measurement(k: int, exam: Examination, passed: bool) -> Measurement:
-    box, centroid, shape = (
-        tuple(array[k].tolist()) for array in (exam.bboxes, exam.centroids, exam.shapes)
-    )
-    colour = tuple((exam.shares[k] @ exam.colours[k]).tolist())
-    return Measurement(k, box, centroid, round(exam.sizes[k]), shape[0], shape[1], colour, passed)
+def checked_tolerances(
+    tolerances: Tolerances | None,
+) -> dict[str, tuple[float | None, float | None]]:
+    checked = {}
+    for name, ends in dict(tolerances or {}).items():
+        one_of("a tolerance's name", name, GAUGES)
+        if not isinstance(ends, tuple | list) or len(ends) != 2:
+            raise ValueError(f"the tolerance of {name} must be (least, most), with None for no end")
+        least, most = (None if end is None else real_number(name, end, 0) for end in ends)
+        if (least is None and most is None) or (least or 0) > (math.inf if most is None else most):
+            raise ValueError(f"the tolerance of {name} must be (least, most), not {ends}")
+        checked[name] = least, most
+    return checked

@@ -2,145 +2,333 @@
 
 import dataclasses
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastseg.clustering.fitting import fit_segmenter
 from fastseg.clustering.segmenter import Segmenter
-from fastseg.core.arguments import real_array
-from fastseg.core.frames import as_mask, teaching_frames
-from fastseg.imaging.morphology import grown
-from fastseg.inspection.parts.discovery import discover
-from fastseg.inspection.parts.examination import Examination
-from fastseg.inspection.parts.finder import sample_pixels
-from fastseg.inspection.parts.inspector import PartInspector
-from fastseg.inspection.parts.kernels.objects import RIM, ZONES
-from fastseg.inspection.parts.layout import scene_points
-from fastseg.inspection.parts.zones import map_zones
+from fastseg.core.frames import as_mask
+from fastseg.imaging.kernels.outlines import AREA
+from fastseg.imaging.morphology import filled, grown
+from fastseg.inspection.goods import Goods
+from fastseg.inspection.parts import learning, ranges
+from fastseg.inspection.parts.background import planes_of
+from fastseg.inspection.parts.discovery import Discovery, discover
+from fastseg.inspection.parts.inspector import PartInspector, checked_tolerances
+from fastseg.inspection.parts.kernels.fitting import AGREEMENT
+from fastseg.inspection.parts.learning import Sample
+from fastseg.inspection.parts.verdicts import Tolerances
+from fastseg.inspection.placement import find_product
+from fastseg.inspection.pose_limits import PoseLimits
+from fastseg.inspection.self_check import limit_above, suspects_among
+from fastseg.locating.pose import Pose
 
-_SIZE_LIMIT = 0.06  # a chip of a tenth must show, whatever the measuring error
-_COLOUR_FLOORS = 20.0, 70.0, 16.0  # darker; lighter, which is mostly glare; off in hue
-_HEADROOM = 1.5
+_MARGINS = PoseLimits(max_angle=24, min_scale=0.91, max_scale=1.09, max_cut=0.05)
+_STRAY = 12, 0.01  # in pixels, and as a share of the smallest object: less is dust
+_SURROUND_FLOORS = 30.0, 25.0  # grey levels of brightness and of hue
+_BLIND = "the good objects differ so much: use more alike ones, or set speck_limit"
 
 
 def fit_part_inspector(
-    goods: Any,
+    goods: ArrayLike | Iterable[ArrayLike],
     *,
-    mask: Any = None,
+    mask: ArrayLike | None = None,
+    max_angle: float | None = None,
+    pixel_size: float | None = None,
+    tolerances: Tolerances | None = None,
+    size_limit: float | None = None,
+    outline_limit: float | None = None,
+    colour_limit: float | None = None,
+    speck_limit: float | None = None,
     segmenter: Segmenter | None = None,
     object_classes: Sequence[int] | None = None,
     sensitivity: float = 1.0,
     workers: int | None = None,
 ) -> PartInspector:
-    """Learn a part's objects from one good image or several: their layout, size, shape and colours.
+    """Learn a part's objects: their layout, outlines, sizes and colours.
 
-    The first image sets the layout and the coordinates of `mask`; the others show what may vary.
-    The objects are found by themselves unless `object_classes` names their labels, in `segmenter`
-    or else in `fit_segmenter(goods[0])`. `inspector.draw(goods[0])` shows what was learnt.
+    Parameters
+    ----------
+    goods : array_like or iterable of array_like
+        One good image or several. The first sets the layout, and all show what may vary.
+    mask : array_like, optional
+        True around the objects to learn in the first image, or just on a dab of each.
+    max_angle : float, optional
+        The degrees by which `inspect` lets the part turn. By default, 24 more than the goods did.
+    pixel_size : float, optional
+        In millimetres.
+    tolerances : dict, optional
+        (least, most) for any of "length", "width", "area", "holes" and "roundness", with None for
+        no end. They are in millimetres if there is a `pixel_size`, and else in pixels. Each takes
+        the place of `size_limit` for its gauge, and `sensitivity` doesn't change it.
+    size_limit : float, optional
+        The share by which the length, the width or the root of the area may differ.
+    outline_limit : float, optional
+        The pixels by which an outline may differ.
+    colour_limit, speck_limit : float, optional
+        The grey levels by which a patch or a whole object, and a speck, may differ.
+    segmenter : Segmenter, optional
+        Tells the colours of the objects from those of their card.
+    object_classes : sequence of int, optional
+        The objects' labels, in `segmenter` or else in `fit_segmenter(goods[0])`.
+    sensitivity : float
+        Divides every limit.
+    workers : int, optional
+        The most threads.
+
+    Returns
+    -------
+    PartInspector
+        Limits that were not given are learnt. `describe` and `draw` show what was.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:96, :96]
+    >>> disc = np.where(np.hypot(y - 48, x - 48) < 40, 190, 40).astype(np.uint8)
+    >>> inspector = fit_part_inspector(disc, pixel_size=0.1)
+    >>> round(inspector.inspect(disc).objects[0].length_mm)
+    8
+    >>> disc[44, 40:] = 40
+    >>> inspector.inspect(disc).reasons
+    ('1 cracked',)
     """
-    frames = teaching_frames(goods)
+    tolerances, frames = checked_tolerances(tolerances), Goods(goods)
+    if not isinstance(segmenter, Segmenter | None):
+        raise TypeError(f"segmenter must be a Segmenter, not {type(segmenter).__name__}")
     first = frames[0]
-    judged = None if mask is None else as_mask(mask, first.shape)
-    seeds = None
-    if object_classes is None:
-        segmenter, object_classes, seeds = discover(first, judged, segmenter, workers)
-    segmenter = segmenter or fit_segmenter(first, mask=judged, workers=workers)
-    classes = real_array("object_classes", object_classes, int, (None,), 1, segmenter.n_classes)
-    labels = segmenter.predict(first, workers=workers) * (True if judged is None else judged)
-    objects = np.isin(labels, classes)
-    zones = map_zones(objects, seeds)
-    if judged is not None:
-        zones[~judged & (zones == 0)] = -1
-
-    inside = (zones > 0) & (zones % ZONES >= RIM)
-    bodies = objects & (zones > 0)
-    members = [
-        grown(bodies, 2) & ~grown(bodies, 1),
-        *(inside & (labels == label) for label in classes),
-    ]
-    if not all(pixels.any() for pixels in members):
-        raise ValueError("the objects are too thin to inspect, or don't show every object class")
-    count, spots = zones.max() // ZONES, scene_points(first.shape)
+    pointed = None if mask is None else as_mask(mask, first.shape)
+    found = discover(first, pointed, segmenter, object_classes, workers)
+    shapes, kinds, places = learning.first_shapes(
+        planes_of(first), found.objects, found.card is not None, workers
+    )
     draft = PartInspector(
-        segmenter,
-        classes,
-        zones,
-        scene=first[spots[:, 0], spots[:, 1]].mean(axis=1),
-        brightness=max(float(sample_pixels(first).mean()), 1.0),
-        colours=np.array([np.median(first[pixels], axis=0) for pixels in members]),
-        sizes=np.ones(count),
-        lengths=np.ones(count),
-        shares=np.ones((count, len(classes))),
-        size_limit=_SIZE_LIMIT,
-        colour_limits=np.zeros((len(classes), 3)),
-        sensitivity=sensitivity,
+        first,
+        shapes,
+        kinds,
+        places,
+        surround=None,
+        contrast=found.contrast,
+        stray_size=max(_STRAY[0], _STRAY[1] * shapes.gauges[:, AREA].min()),
+        segmenter=found.segmenter,
+        object_classes=found.classes,
+        pose_limits=_MARGINS
+        if max_angle is None
+        else dataclasses.replace(_MARGINS, max_angle=max_angle),
     )
-    return _calibrated(draft, frames, workers)
-
-
-def _calibrated(
-    draft: PartInspector, frames: list[np.ndarray], workers: int | None
-) -> PartInspector:
-    """Measure the good parts just as frames will be measured, and set limits that they clear."""
-    first = draft._finder.examine(frames[0], workers, exposure=1.0)
-    if first is None or first.sizes.min() < 1:
-        raise ValueError("the first good image doesn't show the objects clearly")
-    draft = dataclasses.replace(
-        draft, sizes=first.sizes, lengths=first.shapes[:, 0], shares=first.shares
+    # A mask that is much more than the objects is the area to judge. Any other only points.
+    area = (
+        pointed if pointed is not None and pointed.sum() > 2 * filled(found.objects).sum() else None
     )
-    first.rescale(draft.sizes, draft.lengths)
-    limits = _colour_limits(draft, first, spared=0)
-    if (
-        draft.n_objects >= 4
-        and (limits > 2 * (strict := _colour_limits(draft, first, spared=1))).any()
-    ):
+    draft, poses = _located(draft, frames, found, area, max_angle, workers)
+    draft, samples, scores = _learnt(draft, frames, poses, workers)
+    if draft.locator:
+        draft, samples = _with_surround(draft, frames, poses, samples, found, area, workers)
+    else:
+        draft = _with_scatter(draft, frames, samples, max_angle, workers)
+    used = [sample.number for sample in samples]
+    suspects = tuple(sorted(set(range(len(frames))) - set(used)))
+    for number in suspects:
+        warnings.warn(f"good image {number} looks flawed, and was left out", stacklevel=2)
+    if not samples[0].sound.all():
         warnings.warn(
-            "one object in good image 0 looks flawed, and its marks were not learnt", stacklevel=3
+            "one object in good image 0 looks flawed, and its marks were not learnt", stacklevel=2
         )
-        limits = strict
-    draft = dataclasses.replace(draft, colour_limits=limits)
-    report = dataclasses.replace(draft, sensitivity=1.0).inspect(frames[0], workers=workers)
-    if len(report.defects) > 1:
+    inspector = dataclasses.replace(
+        draft,
+        size_limit=size_limit,
+        outline_limit=outline_limit,
+        colour_limit=colour_limit,
+        speck_limit=speck_limit,
+        tolerances=tolerances,
+        sensitivity=sensitivity,
+        pixel_size=pixel_size,
+        suspects=suspects,
+    )
+    left_out = [scores[number] for number in used] if len(used) > 1 else []
+    return inspector._checked(first, left_out, _BLIND, workers)
+
+
+def _located(
+    draft: PartInspector,
+    goods: Goods,
+    found: Discovery,
+    area: np.ndarray | None,
+    max_angle: float | None,
+    workers: int | None,
+) -> tuple[PartInspector, list[Pose | None]]:
+    """With a locator and each good's pose, unless the objects lie loose."""
+    loose = draft, list[Pose | None]()
+    if found.card is None and draft.n_objects == 1 and not found.others.any():
+        return loose
+    product = grown(
+        found.objects if found.card is None else found.card, round(4 * draft.shapes.blur)
+    )
+    if area is not None and found.card is not None:
+        product &= area | grown(found.objects, 4)
+    placement = find_product(goods, product, max_angle, _MARGINS, workers)
+    contrast = found.contrast if found.card is None else None
+    located = dataclasses.replace(
+        draft, locator=placement.locator, pose_limits=placement.limits, contrast=contrast
+    )
+    if found.card is None and len(goods) > 1:
+        alike = sum(
+            bool(
+                pose
+                and located._examine(planes_of(frame), pose, workers).states[:, AGREEMENT].min()
+                > 0.4
+            )
+            for frame, pose in zip(goods, placement.poses, strict=True)
+        )
+        if 2 * (alike - 1) < len(goods) - 1 and draft.n_objects > 1:
+            return loose
+    return located, placement.poses
+
+
+def _samples(
+    draft: PartInspector,
+    goods: Goods,
+    poses: list[Pose | None],
+    left_out: dict[int, np.ndarray],
+    workers: int | None,
+) -> list[Sample]:
+    """The goods that show all their objects. Of the first, whose layout is kept, any will do."""
+    samples = []
+    for number, frame in enumerate(goods):
+        planes, exam = planes_of(frame), None
+        if not draft.locator and (number or draft.n_objects == 1):
+            scatter = draft._scatter(planes, workers)
+            exam = scatter.examine(
+                scatter.likeliest(1) if draft.n_objects == 1 else scatter.pieces()
+            )
+            exam = None if scatter.cut_off.any() else exam
+        elif pose := poses[number] if number else Pose():
+            exam = draft._examine(planes, pose, workers)
+        if exam is not None:
+            sound = exam.present & ~left_out.get(number, np.False_)
+            if sound.all() or (sound.any() and not number):
+                samples.append(Sample(number, exam, sound))
+    if not samples:
         raise ValueError(
-            f"good image 0 fails its own inspection ({', '.join(report.reasons)}), so its objects"
-            " were not found: give a mask, or name their object_classes"
+            "the goods don't show the objects clearly: give a mask, or name their object_classes"
         )
-
-    lenient = dataclasses.replace(draft, sensitivity=1 / _HEADROOM)
-    for number, frame in enumerate(frames[1:], start=1):
-        exam = draft._finder.examine(frame, workers)
-        if exam is None or not lenient.inspect(frame, workers=workers).passed:
-            warnings.warn(f"good image {number} looks flawed, and was left out", stacklevel=3)
-            continue
-        shrinkage = 1 - exam.rescale(draft.sizes, draft.lengths).min()
-        draft = dataclasses.replace(
-            draft,
-            size_limit=max(draft.size_limit, _HEADROOM * shrinkage),
-            colour_limits=np.maximum(draft.colour_limits, _colour_limits(draft, exam, spared=0)),
-        )
-    return draft
+    return samples
 
 
-def _colour_limits(draft: PartInspector, exam: Examination, spared: int) -> np.ndarray:
-    """Tighten each limit in turn, for as long as all but `spared` objects stay clear of it."""
+def _learnt(
+    draft: PartInspector, goods: Goods, poses: list[Pose | None], workers: int | None
+) -> tuple[PartInspector, list[Sample], dict[int, float]]:
+    """With the shapes of the sound objects, those objects, and each good's score when left out."""
+    scaled, left_out = draft.contrast is None or draft.n_objects > 1, dict[int, np.ndarray]()
+    samples = _samples(draft, goods, poses, left_out, workers)
+    # The first round averages the shapes over the sound objects, and later ones drop the others.
+    for turn in range(4):
+        shapes, errors, flaws = learning.with_ranges(draft.shapes, goods, samples, scaled, workers)
+        dropped = {
+            s.number: bad | ~s.sound for s, bad in zip(samples, flaws, strict=True) if bad.any()
+        }
+        single = len(samples) == 1 and len(shapes) == draft.n_objects
+        if single or turn == 3 or (turn and (not dropped or len(dropped) == len(samples) > 1)):
+            break
+        if turn:
+            left_out |= dropped
+        else:
+            # Twice, since the first pattern's own quirks mislead some calipers.
+            for again in (False, True):
+                kept = _samples(draft, goods, poses, {}, workers) if again else samples
+                kept = [s._replace(sound=s.sound & ~dropped.get(s.number, np.False_)) for s in kept]
+                draft = dataclasses.replace(
+                    draft, shapes=learning.averaged(draft.shapes, goods, kept)
+                )
+        samples = _samples(draft, goods, poses, left_out, workers)
+    shapes = learning.with_limits(shapes, samples, errors, scaled)
+    scores = {
+        sample.number: float((error / shapes.limits[sample.exam.kinds]).max())
+        for sample, error in zip(samples, errors, strict=True)
+    }
+    return dataclasses.replace(draft, shapes=shapes), samples, scores
 
-    def marked(limits: np.ndarray, k: int) -> bool:
-        smallest = draft.smallest_blemish(k) / 2
-        blemish = exam.blemish(k, limits * exam.exposure, draft.shares[k], smallest)
-        return blemish is not None and len(blemish.rows) >= smallest
 
-    # Cracks in a dark object show the lighter surround, and that must not pass for glare.
-    lighter = draft.colours[0].mean() - draft.colours[1:].mean()
-    floors = np.minimum(_COLOUR_FLOORS, (255, 0.25 * lighter if lighter > 80 else 255, 255))
-    limits = np.full_like(draft.colour_limits, 400)
-    for column in (2, 0, 1):
-        for kind in range(len(limits)):
-            trial = limits.copy()
-            for level in np.geomspace(250, floors[column] / _HEADROOM, 16):
-                trial[kind, column] = level
-                if sum(marked(trial, k) for k in range(draft.n_objects)) > spared:
-                    break
-                limits[kind, column] = level
-    return limits * _HEADROOM
+def _with_scatter(
+    draft: PartInspector,
+    goods: Goods,
+    samples: list[Sample],
+    max_angle: float | None,
+    workers: int | None,
+) -> PartInspector:
+    """Allow the dust and the turns that loose goods showed."""
+    strays, turns = [], [draft._turn_of(sample.exam) for sample in samples]
+    for number, *_ in samples:
+        scatter = draft._scatter(planes_of(goods[number]), workers)
+        if exam := scatter.examine(
+            scatter.pieces() if draft.n_objects > 1 else scatter.likeliest(1)
+        ):
+            strays.append(scatter.strays(exam, 1, None)[1])
+    if max_angle is None:
+        max_angle = 180 if max(turns) > 60 else round(max(turns)) + _MARGINS.max_angle
+    return dataclasses.replace(
+        draft,
+        stray_size=limit_above(strays, draft.stray_size, 1.2),
+        pose_limits=dataclasses.replace(draft.pose_limits, max_angle=max_angle),
+    )
+
+
+def _with_surround(
+    draft: PartInspector,
+    goods: Goods,
+    poses: list[Pose | None],
+    samples: list[Sample],
+    found: Discovery,
+    area: np.ndarray | None,
+    workers: int | None,
+) -> tuple[PartInspector, list[Sample]]:
+    """Learn what lies between the objects, from the goods that have nothing foreign there."""
+    shapes = draft.shapes
+    margin = round(4 * shapes.blur + 2)
+    region = ~grown(found.others, margin + round(0.4 * shapes.thicknesses.max())) & (
+        True if area is None else area
+    )
+    if found.card is not None:
+        margin += round(0.01 * np.count_nonzero(found.card) ** 0.5)
+        region &= grown(found.card, -margin)
+    if not region.any():
+        return draft, samples
+    blank = ranges.blank_surround(region, 2 * margin, shapes, _SURROUND_FLOORS)
+    (top, left), (rows, columns) = blank.origin, blank.lowest.shape[1:]
+    on_card = (
+        None
+        if found.card is None
+        else found.card[top :: blank.step, left :: blank.step][:rows, :columns]
+    )
+    objects = shapes.laid(draft.kinds, np.column_stack([draft.places, np.ones(draft.n_objects)]))
+
+    def taught_on(chosen: list[Sample]) -> PartInspector:
+        ends = None
+        for number, exam, _ in chosen:
+            frame = goods[number]
+            hidden = exam.outlines.filled(frame.shape, 2 * shapes.blur) > 0
+            seen = ranges.surround_range(
+                blank, frame, poses[number] or Pose(), hidden, exam.exposure
+            )
+            ends = (np.minimum(ends[0], seen[0]), np.maximum(ends[1], seen[1])) if ends else seen
+        assert ends
+        surround = ranges.filled_surround(blank, *ends, objects, shapes, on_card)
+        return dataclasses.replace(draft, surround=surround)
+
+    peaks = np.zeros(len(samples))
+    for fold in range(min(len(samples), 3) * (len(samples) > 1)):
+        others = taught_on([sample for k, sample in enumerate(samples) if k % 3 != fold])
+        for k in range(fold, len(samples), 3):
+            number, exam, sound = samples[k]
+            pose = poses[number] or Pose()
+            peaks[k] = others._surround_scores(
+                planes_of(goods[number]), pose, exam, sound, workers
+            )[1]
+    kept = np.setdiff1d(np.arange(len(samples)), suspects_among(peaks, 2.0, 3.0))
+    samples = [samples[k] for k in kept]
+    inspector = taught_on(samples)
+    assert inspector.surround
+    limits = blank.limits * limit_above(peaks[kept], 1.0, 1.1)
+    return dataclasses.replace(
+        inspector, surround=dataclasses.replace(inspector.surround, limits=limits)
+    ), samples
