@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,6 @@ from fastseg.inspection.parts.verdicts import (
 )
 from fastseg.inspection.reasons import Cause, DefectKind, Reason
 from fastseg.inspection.report import Defect, Report, unjudged, verdict
-from fastseg.inspection.self_check import MOST_BLIND, plant_flaws, refuse_if_blind
 from fastseg.inspection.webs import Web, on_web
 from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
@@ -95,6 +94,8 @@ class PartInspector(Inspector, kind="part-inspector"):
     colour_limit: float | None = None
     speck_limit: float | None = None
     tolerances: Tolerances = field(default_factory=dict)
+    # Mottles may hide the usual spot, and glare a stronger one, which on a dark object is light.
+    _spot_contrasts: ClassVar[tuple[float, ...]] = 0.4, 0.8, 0.25
     _limits: ClassVar[np.ndarray]
     _region: ClassVar[np.ndarray]
     _free_sizes: ClassVar[np.ndarray]
@@ -229,31 +230,6 @@ class PartInspector(Inspector, kind="part-inspector"):
         return lines + [
             f"{name} from {least} to {most}" for name, (least, most) in self.tolerances.items()
         ]
-
-    def _checked(
-        self, good: np.ndarray, left_out: ArrayLike, cause: str, workers: int | None
-    ) -> Self:
-        """Mottles and glints may match a planted spot, so darker spots get a second try."""
-        plain = dataclasses.replace(self, sensitivity=1.0)
-
-        def heat_of(strength: int, frame: np.ndarray) -> np.ndarray | None:
-            if strength > 1:
-                frame = (
-                    (good - strength * np.abs(frame.astype(np.int16) - good))
-                    .clip(0)
-                    .astype(np.uint8)
-                )
-            if plain.locator is None:
-                return plain.inspect(frame, heat_map=True, workers=workers).heat_map
-            return plain._judge(View(frame, None, workers), Pose(), True).heat_map
-
-        for strength in (1, 2):
-            check = plant_flaws(functools.partial(heat_of, strength), good, self.region, left_out)
-            if check.blind <= MOST_BLIND:
-                break
-        refuse_if_blind(check, good, cause)
-        self._set(self_check=dataclasses.replace(check, contrast=strength * check.contrast))
-        return self
 
     def _find(self, view: View) -> list[Pose | None]:
         """A pack that is the same either way round may seem turned, if its capsules lie so."""
