@@ -298,20 +298,19 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
     def _stretches(self, web: Web, workers: int | None) -> Iterator[Report]:
         """Equal stretches of the web, each judged with enough rows round it to leave no seam."""
-        levels = self._unplaced
-        (halo, _), start, across = chunks.halo_of(len(levels)), 0, None
-        step = 2 * halo
-        while (
-            len(window := web.rows(top := max(start - halo, 0), start + step + halo)) > start - top
-        ):
+        depth, start, across = len(self.levels), 0, None
+        halo, _ = chunks.halo_of(depth)
+        while len(window := web.rows(top := max(start - halo, 0), start + 3 * halo)) > start - top:
+            # The last stretch takes in the rest, so that none is only a few rows long.
+            end = top + len(window)
+            stop = end if end < start + 3 * halo else start + 2 * halo
             columns, inside, filler = across = across or self._framing.across_web(window.shape[1])
-            cutout = cut_out(window[:, columns], len(levels), workers, inside, filler)
-            heat = judge(levels, cutout, workers, self.sensitivity)[(start - top) // CELL :][
-                : step // CELL
-            ]
-            shape = min(step, top + len(window) - start), window.shape[1]
+            cutout = cut_out(window[:, columns], depth, workers, inside, filler)
+            heat = judge(self._unplaced, cutout, workers, self.sensitivity)
+            own = heat[(start - top) // CELL : -((top - stop) // CELL)]
             shift = np.array([[1, 0, 0], [0, 1, columns.start], [0, 0, 1]])
-            report = self._verdict(heat, cutout.brightness, cutout.detail(), shift, shape)
-            yield on_web(report, start, (start, start + shape[0]))
-            start += step
+            shape = stop - start, window.shape[1]
+            report = self._verdict(own, cutout.brightness, cutout.detail(), shift, shape)
+            yield on_web(report, start, (start, stop))
+            start = stop
             web.forget(start - halo)

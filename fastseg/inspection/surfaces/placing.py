@@ -11,12 +11,11 @@ from fastseg.inspection.placement import Placement, find_product
 from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.surfaces.cells import Cells
 from fastseg.inspection.surfaces.framing import Cutout, Framing
-from fastseg.inspection.surfaces.template import TemplateSums
+from fastseg.inspection.surfaces.template import ALIKE, TemplateSums
 from fastseg.locating.foreground import foreground
 from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
 
-ALIKE = 0.75  # the likeness from which each place is compared with itself
 _TRIED = 6  # goods
 _TRIAL_CELLS = 64  # across the product
 _WORTH_LOCATING, _AS_GOOD = 0.1, -0.02  # of likeness

@@ -1,35 +1,27 @@
 """Learning a surface from good images."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastseg.core.arguments import real_number
 from fastseg.core.frames import as_mask, size_text
-from fastseg.core.workers import parallel_map, useful_workers
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.self_check import limit_above, suspects_among
-from fastseg.inspection.surfaces.calibration import NO_SCALES, calibrate
-from fastseg.inspection.surfaces.cells import Cells
 from fastseg.inspection.surfaces.framing import Cutout, Framing, cut_out
 from fastseg.inspection.surfaces.inspector import MAX_LEVELS, SurfaceInspector
-from fastseg.inspection.surfaces.kernels.filters import FOLDS
-from fastseg.inspection.surfaces.level import Level, judge
-from fastseg.inspection.surfaces.placing import ALIKE, cutout_of, place
-from fastseg.inspection.surfaces.sampling import GROUPS, Samples
-from fastseg.inspection.surfaces.template import TemplateSums
+from fastseg.inspection.surfaces.learning import Learnt
+from fastseg.inspection.surfaces.placing import cutout_of, place
 from fastseg.locating.pose import Pose
 
 _NARROWEST = 16  # pixels
 _COARSEST = 24  # pixels across the last level, at least
-_MOST_TEMPLATE_CELLS = 2**18
-_LEARNING_NS = 50_000_000  # for a level
 _DARKEST = 20  # grey levels of the highlights
-_HEADROOM, _SUSPECT_TIMES = 1.04, 2.0
-_USUAL_TIMES = 1.3  # goods that happen to be alike must not draw the limit closer than this
+_SUSPECT_TIMES = 2.0  # the median score
+_BLANK_SHARE = 0.15  # of the median brightness or detail
 _OVERALL_TIMES, _LEAST_OVERALL = 1.6, 0.3
 _EXPOSURE_TIMES, _DETAIL_SHARE = 2.0, 0.3
 _TOO_SMALL = f"a surface needs {_NARROWEST} pixels each way"
@@ -91,45 +83,39 @@ def fit_surface_inspector(
     if placement:
         locator, region, poses, pose_limits = placement
     framing = Framing(frames[0], region, bool(locator))
-    used = [k for k, pose in enumerate(poses) if pose or not locator]
-    sides = (
-        [min(frames.shapes[k][:2]) for k in used]
-        if framing.whole
-        else [min(region[framing.box].shape)]
-    )
-    side = np.median(sides) / (2 if len(used) == 1 else 1)
-    depth = min(max(int(math.log2(side / _COARSEST)), 0) + 1, MAX_LEVELS)
+    sides = [min(shape[:2]) for shape in frames.shapes]
+    side = np.median(sides) if framing.whole else min(region[framing.box].shape)
 
-    def cutout(k: int) -> Cutout:
-        return cutout_of(frames[used[k]], framing, locator, poses[used[k]], depth, workers)
+    def cutout(number: int, alone: bool = False) -> Cutout:
+        depth = min(max(int(math.log2(side / (1 + alone) / _COARSEST)), 0) + 1, MAX_LEVELS)
+        return cutout_of(frames[number], framing, locator, poses[number], depth, workers)
 
-    if len(used) == 1:
-        quarters = _quarters(cutout(0))
-        learnt = _Learnt(quarters.__getitem__, len(quarters), False, workers)
-    else:
-        learnt = _Learnt(cutout, len(used), True, workers)
-        suspects = suspects_among(learnt.scores, 1, _SUSPECT_TIMES)
-        if 0 < len(suspects) < len(used) - 1:
-            used = [number for k, number in enumerate(used) if k not in suspects]
-            learnt = _Learnt(cutout, len(used), True, workers)
-    # The whole model seldom scores a good higher than the model of the others did, but it may.
-    levels = learnt.levels(1)
-    highest = max(judge(levels, cutout(k), workers).max() for k in range(len(used)))
-    usual = np.full(len(learnt.scores), np.median(learnt.scores))
-    floor = limit_above(usual, max(1, _HEADROOM * float(highest)), _USUAL_TIMES)
-    limit = limit_above(learnt.scores, floor, _HEADROOM)
+    def learn(numbers: list[int]) -> Learnt:
+        if len(numbers) > 1:
+            return Learnt(lambda k: cutout(numbers[k]), len(numbers), True, workers)
+        quarters = _quarters(cutout(numbers[0], alone=True))
+        return Learnt(quarters.__getitem__, len(quarters), False, workers)
+
+    found = [number for number, pose in enumerate(poses) if pose or not locator]
+    looks = {number: _look(cutout(number, len(found) == 1)) for number in found}
+    # A frame that the camera dropped would teach that a blank one is good.
+    least = _BLANK_SHARE * np.quantile([*looks.values()], 0.5, axis=0, method="higher")
+    used = [number for number in found if (looks[number] >= least).all()] or found
+    learnt = learn(used)
+    suspects = suspects_among(learnt.scores, 1, _SUSPECT_TIMES)
+    if 0 < len(suspects) < len(used) - 1:
+        used = [number for k, number in enumerate(used) if k not in suspects]
+        learnt = learn(used)
+    limit, (brightness, detail) = learnt.limit(), np.array([looks[number] for number in used]).T
     # The first good gives the coordinates, and is the picture unless it is flawed.
-    good = frames[0] if used[0] == 0 else framing.picture(cutout(0))
+    good = frames[0] if used[0] == 0 else framing.picture(cutout(used[0]))
     inspector = SurfaceInspector(
         good=good,
         mask=region,
         levels=learnt.levels(limit),
-        brightness=(
-            min(learnt.brightnesses) / _EXPOSURE_TIMES,
-            min(max(learnt.brightnesses) * _EXPOSURE_TIMES, 255),
-        ),
+        brightness=(min(brightness) / _EXPOSURE_TIMES, min(max(brightness) * _EXPOSURE_TIMES, 255)),
         most_overall=limit_above(learnt.overall / limit, _LEAST_OVERALL, _OVERALL_TIMES),
-        least_detail=min(learnt.details) * _DETAIL_SHARE,
+        least_detail=min(detail) * _DETAIL_SHARE,
         sensitivity=sensitivity,
         pixel_size=pixel_size,
         suspects=tuple(sorted({*range(len(frames))} - {*used})),
@@ -149,6 +135,10 @@ def _check(goods: Goods, mask: np.ndarray | None) -> None:
         raise ValueError("the good images are nearly black: add light, or check their bit depth")
 
 
+def _look(cutout: Cutout) -> np.ndarray:
+    return np.array([cutout.brightness, cutout.detail()])
+
+
 def _quarters(whole: Cutout) -> list[Cutout]:
     """A single good's quarters stand in for several goods."""
     image, quarters = whole.levels[0].pixels.transpose(1, 2, 0), []
@@ -159,67 +149,3 @@ def _quarters(whole: Cutout) -> list[Cutout]:
                 levels = cut_out(image[rows, columns], len(whole.levels), 1).levels
                 quarters.append(Cutout(levels, whole.brightness, inside))
     return quarters
-
-
-class _Learnt:
-    """The models of all the goods and of all but some, and the goods' left-out `scores`."""
-
-    def __init__(
-        self, cutout_of: Callable[[int], Cutout], count: int, comparable: bool, workers: int | None
-    ) -> None:
-        self._cutout_of, first = cutout_of, cutout_of(0)
-        depth = len(first.levels)
-        samples = [Samples(level, count) for level in range(depth)]
-        sums = [
-            TemplateSums(planes.grid)
-            if comparable and math.prod(planes.grid) <= _MOST_TEMPLATE_CELLS
-            else None
-            for planes in first.levels
-        ]
-        self.brightnesses, self.details, threads = (
-            [],
-            [],
-            useful_workers(workers, depth * _LEARNING_NS),
-        )
-        for number in range(count):
-            cutout = cutout_of(number)
-            self.brightnesses.append(cutout.brightness)
-            self.details.append(cutout.detail())
-            for level, (own, total) in enumerate(zip(samples, sums, strict=True)):
-                own.add(cutout, number)
-                if total:
-                    total.add(_tones(cutout, level))
-        self._sums = [total if total and total.likeness() >= ALIKE else None for total in sums]
-        self._models = parallel_map(Samples.learn, samples, threads)
-        self._scales, self.scores, self.overall = calibrate(self._left_out, count, workers)
-
-    def _left_out(self, number: int) -> tuple[Cutout, list[Level]]:
-        cutout = self._cutout_of(number)
-        return cutout, [
-            Level(
-                filters[number % FOLDS],
-                codebooks[number % GROUPS],
-                sums.template(without=_tones(cutout, level)) if sums else None,
-                *NO_SCALES,
-            )
-            for level, ((filters, codebooks), sums) in enumerate(
-                zip(self._models, self._sums, strict=True)
-            )
-        ]
-
-    def levels(self, limit: float) -> tuple[Level, ...]:
-        return tuple(
-            Level(
-                filters[-1],
-                codebooks[-1],
-                sums.template() if sums else None,
-                *scales._replace(limits=scales.limits * limit),
-            )
-            for (filters, codebooks), sums, scales in zip(
-                self._models, self._sums, self._scales, strict=True
-            )
-        )
-
-
-def _tones(cutout: Cutout, level: int) -> np.ndarray:
-    return Cells(cutout.levels[level], cutout.gain).tones

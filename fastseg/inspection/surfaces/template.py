@@ -9,6 +9,7 @@ from fastseg.core.arguments import real_array
 from fastseg.files.models import Model
 from fastseg.inspection.surfaces.kernels.cells import TONES
 
+ALIKE = 0.75  # the likeness from which each place is compared with itself
 _LEAST_SPREAD = 3.0  # in a frame levelled to 100: frames of one piece understate the spread
 _DETAIL = slice(5, None)  # the tones that measure contrast
 

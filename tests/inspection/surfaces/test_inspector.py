@@ -14,7 +14,7 @@ from benchmarks.products import figures, product
 from fastseg import Cause, fit_surface_inspector
 from fastseg.cli import main
 from fastseg.inspection import goods as goods_module
-from tests.support import needs_data
+from tests.support import ROOT, needs_data
 
 
 def grain(seed, shape=(128, 160)):
@@ -177,6 +177,20 @@ def test_a_flawed_good_is_left_out():
     assert inspector.suspects == (0,)
     assert not inspector.inspect(goods[0])
     assert inspector.inspect(inspector.good_image)
+
+
+@pytest.mark.parametrize("level", [0, 130])
+def test_a_dropped_frame_among_the_goods_is_left_out(level):
+    blank = np.full((64, 80), level, np.uint8)
+    inspector = fit_surface_inspector([blank, *(grain(seed, blank.shape) for seed in range(3))])
+    assert inspector.suspects == (0,) and not inspector.inspect(blank)
+
+
+def test_the_released_model_keeps_its_verdicts():
+    folder = ROOT / "tests" / "saved_models"
+    inspector = fastseg.load(folder / "surface-inspector-2.json")
+    good, flawed = (fastseg.read_image(folder / f"{name}.png") for name in ("good", "flawed"))
+    assert inspector.inspect(good) and not inspector.inspect(flawed)
 
 
 def test_what_lies_outside_the_mask_has_no_say():
