@@ -76,7 +76,7 @@ def characters():
         "One thresholded photograph of it; thresholded frames": (bits[0][0], *bits[1:]),
         "Five thresholded photographs of it; thresholded frames": bits,
         "Five colour photographs; frames as JPEG of quality 90": _changed(colour, _jpeg),
-        "Five colour photographs; frames demosaiced bilinearly": _changed(colour, _demosaiced),
+        "Five colour photographs; frames demosaiced bilinearly": _changed(colour, press.demosaiced),
     }
     rows = []
     for name, (goods, *parts) in cases.items():
@@ -96,17 +96,6 @@ def _changed(case, change):
 def _jpeg(frame):
     Image.fromarray(frame).save(file := io.BytesIO(), "JPEG", quality=90)
     return np.array(Image.open(file))
-
-
-def _demosaiced(frame):
-    y, x = np.indices(frame.shape[:2]) % 2
-    sites, tent = np.dstack([y + x == 0, y != x, y + x == 2]), np.outer((1, 2, 1), (1, 2, 1))
-    cross = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]])
-    planes = (
-        ndimage.convolve(np.float32(frame[..., c] * sites[..., c]), weights / 4, mode="mirror")
-        for c, weights in enumerate((tent, cross, tent))
-    )
-    return np.rint(np.dstack(list(planes))).astype(np.uint8)
 
 
 def poses(count=100):

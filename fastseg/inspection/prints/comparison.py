@@ -80,7 +80,7 @@ class Comparer:
         self.outlines = Outlines(self.golden, self.compared) if thresholded else None
         self.planes, self._mask = with_margins(self.golden), as_planes(self.compared[None])[0]
         self._surveyed = int(self.compared[FIRST_ROW::ROW_STEP].sum()) or 1
-        self._leveller = Leveller(steps_over(self.shape))
+        self._leveller = Leveller(self.shape)
         # Fresh buffers cost a page fault for every 4 KB, so they are kept for the next frame.
         self._spare: deque[Workspace] = deque()
 

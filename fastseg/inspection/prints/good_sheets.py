@@ -90,7 +90,7 @@ class GoodSheets:
 
     def _leave_out(self, number: int, why: str) -> None:
         doubt = " (with only two, the flaw may be in image 0)" * (len(self._goods) == 2)
-        warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=6)
+        warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=5)
         self.suspects = sorted([*self.suspects, number])
 
     def typical(self, comparer: Comparer) -> np.ndarray:

@@ -10,7 +10,7 @@ from numpy.polynomial.legendre import legvander
 from fastseg.core.arguments import real_number
 from fastseg.files.models import Model
 from fastseg.inspection.prints.kernels import levelling as kernels
-from fastseg.inspection.prints.kernels.residual import BLUR_ACROSS, BLUR_DOWN, GAIN
+from fastseg.inspection.prints.kernels.residual import BLOCK, BLUR_ACROSS, BLUR_DOWN, GAIN
 from fastseg.locating.kernels.warp import UNIT
 
 # Half the variance, in square pixels, of the blur that second differences can take off or add.
@@ -97,8 +97,12 @@ class Levelling(Model, kind="levelling"):
 class Leveller:
     """Fits a gain for each channel, times polynomials down and across a grid of blocks."""
 
-    def __init__(self, blocks: tuple[int, int]) -> None:
-        self._bases = [legvander(np.linspace(-1, 1, n), min(3, n // 3)).copy() for n in blocks]
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._bases = []
+        for side in shape:
+            ends = np.append(np.arange(0, side, BLOCK), side)
+            middles = (ends[:-1] + ends[1:]) / side - 1
+            self._bases.append(legvander(middles, min(3, len(middles) // 3)).copy())
 
     def levels(self, blocks: np.ndarray, products: np.ndarray, limits: Levelling) -> Levels:
         """From the sums of `kernels.survey`. What `limits` leave unlevelled stays to be judged."""

@@ -171,9 +171,36 @@ def test_small_narrow_and_grey_prints(good_sheets, view):
 
 @needs_data
 def test_a_simulated_run_of_a_real_scan():
-    scan, rng = fastseg.read_image(DATA / "print" / "madrid_600.png"), np.random.default_rng(0)
+    scan, rng = (
+        fastseg.read_image(DATA / "print" / "madrid_600.png")[:300, :300],
+        np.random.default_rng(0),
+    )
     inspector = fastseg.fit_print_inspector([press.frame(scan, rng).image for _ in range(5)])
     for flaw in press.DEFECTS:
         assert inspector.inspect(press.frame(scan, rng).image).passed
         image, where = press.frame(scan, rng, flaw)
         assert press.found(where, [defect.bbox for defect in inspector.inspect(image).defects])
+
+
+def test_accept_widens_only_what_the_image_needs(print_inspector, sheet, frame):
+    spot = np.s_[490:496, 450:456]
+    wider = print_inspector.accept(changed(frame, spot, 40))
+    assert "near row 486, column 453" in wider.widenings[0]
+    assert wider.inspect(changed(frame, spot, 40)).score < 0.85
+    assert (wider.limits != print_inspector.limits).any(axis=0).sum() < 1000
+    assert not wider.inspect(changed(frame, spot, 90))
+    assert not wider.inspect(changed(frame, np.s_[520:526, 450:456], 40))
+    for odd in (frame * 0.6, frame * (1, 0.93, 1)):
+        odd = odd.astype(np.uint8)
+        assert not print_inspector.inspect(odd)
+        wider = print_inspector.accept(odd)
+        assert wider.inspect(odd)
+        assert len(wider.inspect(samples.photograph(samples.with_flaws(sheet), 9)).defects) == 3
+
+
+@pytest.mark.usefixtures("eager_threads")
+def test_results_are_the_same_for_any_workers(good_sheets, sheet):
+    flawed = samples.photograph(samples.with_flaws(sheet), 9)
+    one, many = (fastseg.fit_print_inspector(good_sheets[:3], workers=n) for n in (1, 5))
+    assert (one.limits == many.limits).all()
+    assert one.inspect(flawed, workers=1) == many.inspect(flawed, workers=5)

@@ -138,11 +138,16 @@ def fit_lighting(blocks: Any, down: Any, across: Any, most: float, light: Any, t
     for scale in (6.0, 2.0, 1.0):  # grey levels
         for y in range(rows):
             for x in range(columns):
-                found[y, x] = base[y, x] = 0
+                found[y, x] = base[y, x] = shares = 0.0
                 for c in range(channels):
                     level, expected = _block_levels(blocks, terms, fitted, c, y, x)
-                    found[y, x] += level / channels
-                    base[y, x] += expected * terms[c, GAIN] / channels
+                    # An ink's density shows least in the channel that it holds back least.
+                    share = (expected * expected * expected) ** 2
+                    found[y, x] += share * level
+                    base[y, x] += share * expected * terms[c, GAIN]
+                    shares += share
+                found[y, x] /= shares
+                base[y, x] /= shares
                 miss = (found[y, x] - base[y, x] * fitted[y, x]) / scale
                 weights[y, x] = seen[y, x] / (1 + miss * miss)
         _fit_light(down, across, weights, found, base, fitted)
