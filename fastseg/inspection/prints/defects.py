@@ -12,6 +12,7 @@ from fastseg.inspection.reasons import DefectKind
 from fastseg.inspection.report import MAX_DEFECTS, Defect
 
 _AREAS = list(Area)
+_SAMPLED_FROM = 0.1  # of the print: so much is a reject whatever its exact size, and must be quick
 
 
 class Groups:
@@ -26,8 +27,12 @@ class Groups:
         squares = Components((tallest > threshold).view(np.uint64) != 0)
         self.numbers, self.table = squares.painted(), np.zeros((squares.count, kernels.END))
         self.corners = squares.table["bbox"][:, :2] * SQUARE + (top, 0)
+        many = np.count_nonzero(self.numbers) * SQUARE**2 > _SAMPLED_FROM * self._excess.size
+        stride = SQUARE // 2 if many else 1
         images = self._excess, threshold, self._residual.planes, areas
-        kernels.measure_groups(*images, self.numbers, top, *comparison.alignment[:3], self.table)
+        kernels.measure_groups(
+            *images, self.numbers, top, tallest, stride, *comparison.alignment[:3], self.table
+        )
         self.areas = self.table[:, AREAS + 1 :].argmax(axis=1)  # counted from 0
 
     def erase(self, chosen: np.ndarray) -> None:

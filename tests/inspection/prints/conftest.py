@@ -13,13 +13,13 @@ def printed():
 
     @functools.cache
     def plates(**content):
-        return label.plates(**content)[:, 160 * label.FINE : 376 * label.FINE, : 560 * label.FINE]
+        return label.plates(**content)[:, 160 * label.FINE : 376 * label.FINE, : 656 * label.FINE]
 
     def sheet(*, limit="8", **press):
         covers = plates(limit=limit)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(label, "HEIGHT", 216)
-            patch.setattr(label, "WIDTH", 560)
+            patch.setattr(label, "WIDTH", 656)
             return label.printed(covers, **press)
 
     return functools.cache(sheet)

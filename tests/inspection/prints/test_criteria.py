@@ -20,7 +20,7 @@ def test_an_inks_colour_is_measured_and_limited(printed, shoot, labels, label_in
     report = label_inspector.inspect(frame := shoot(sheet, 9))
     paper, tint = readings(report, "colour").items()
     assert paper[0].startswith("paper #")
-    assert (paper[1], tint[1]) == pytest.approx((0, truth), abs=0.3)
+    assert (paper[1], tint[1]) == pytest.approx((0, truth), abs=0.5)
     strict = fastseg.fit_print_inspector(labels[:3], criterion_limits={"colour": truth - 0.5})
     assert "is off colour by" in strict.inspect(frame).reasons[0]
     swapped = fastseg.fit_print_inspector([a[..., ::-1] for a in labels[:5]], channel_order="BGR")

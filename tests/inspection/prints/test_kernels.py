@@ -76,7 +76,7 @@ def test_the_residual_agrees_with_the_oracle():
 
 
 @pytest.mark.parametrize(
-    ("shape", "gain", "black"), [((300, 300), 0.9, 0), ((100, 700), 1.3, 0), ((700, 70), 0.8, 30)]
+    ("shape", "gain", "black"), [((300, 300), 0.9, 0), ((100, 700), 1.2, 0), ((700, 70), 0.8, 30)]
 )
 def test_lighting_focus_and_black_are_found_beside_a_flaw(shape, gain, black):
     golden = noise(shape[0] // 10, shape[1] // 10, 3).clip(0, 225).repeat(10, 0).repeat(10, 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastseg.inspection.prints.kernels.align import mapped, stretch_at
 from fastseg.inspection.prints.kernels.residual import LEFT, TOP
-from fastseg.jit.compiler import INT, kernel, reads, writes
+from fastseg.jit.compiler import INT, helper, kernel, reads, writes
 
 SQUARE = 8  # flagged pixels in touching squares of this side are one defect
 _CORE = 0.35  # a defect's own pixels differ by at least this share of its worst one
@@ -15,8 +15,16 @@ PEAK, FLAGGED, STRONGEST, SIZE, ROWS, COLUMNS, TOPMOST, LEFTMOST, LOWEST, RIGHTM
 CHANGES, AREAS, END = 10, 13, 18
 
 
+@helper
+def _is_surrounded(groups: Any, i: int, j: int) -> bool:
+    if not (0 < i < groups.shape[0] - 1 and 0 < j < groups.shape[1] - 1):
+        return False
+    return min(groups[i - 1, j], groups[i + 1, j], groups[i, j - 1], groups[i, j + 1]) > 0
+
+
 @kernel(
     *(reads("uint16", 2), INT, reads("int16", 3), reads("uint8", 2), reads("int32", 2), INT),
+    *(reads("uint16", 2), INT),
     *(reads("float64", 2), reads("float64", 3), INT, writes("float64", 2)),
 )
 def measure_groups(
@@ -26,6 +34,8 @@ def measure_groups(
     areas: Any,
     groups: Any,
     top: int,
+    tallest: Any,
+    stride: int,
     matrix: Any,
     stretch: Any,
     cell: int,
@@ -33,6 +43,8 @@ def measure_groups(
 ) -> None:
     """Fill a table of zeros. `groups` numbers the squares from 1, and starts at the row `top`.
 
+    `tallest` holds the highest excess of each column of a square. Inside a group, one pixel in
+    `stride` each way stands for the rest.
     The shapes smear a flaw beyond its outline, so a first pass finds how much it really differs.
     """
     for second in range(2):
@@ -46,17 +58,20 @@ def measure_groups(
                 v, u = mapped(matrix, y0 + down, x0 + across)
                 below = mapped(matrix, y0 + down + 1, x0 + across)
                 beside = mapped(matrix, y0 + down, x0 + across + 1)
-                for y in range(np.uint64(y0), np.uint64(min(y0 + SQUARE, len(areas)))):
-                    for x in range(np.uint64(x0), np.uint64(x0 + SQUARE)):
+                for x in range(x0, x0 + SQUARE):
+                    group[PEAK] = max(group[PEAK], tallest[i, np.uint64(x)])
+                step = np.uint64(stride if _is_surrounded(groups, i, j) else 1)
+                weight, bottom = float(step * step), np.uint64(min(y0 + SQUARE, len(areas)))
+                for y in range(np.uint64(y0), bottom, step):
+                    for x in range(np.uint64(x0), np.uint64(x0 + SQUARE), step):
                         if excess[y, x] <= threshold:
                             continue
                         place, strength = (y + np.uint64(TOP), x + np.uint64(LEFT)), 0
                         for c in range(len(residual)):
                             strength = max(strength, abs(np.int64(residual[c][place])))
                         if not second:
-                            group[PEAK] = max(group[PEAK], excess[y, x])
                             group[STRONGEST] = max(group[STRONGEST], strength)
-                            group[FLAGGED] += 1
+                            group[FLAGGED] += weight
                         elif strength >= _CORE * group[STRONGEST]:
                             dy, dx = np.int64(y) - y0, np.int64(x) - x0
                             row = v + dy * (below[0] - v) + dx * (beside[0] - v)
@@ -64,13 +79,13 @@ def measure_groups(
                             if group[SIZE] == 0:
                                 group[TOPMOST] = group[LOWEST] = row
                                 group[LEFTMOST] = group[RIGHTMOST] = column
-                            group[SIZE] += 1
-                            group[ROWS] += row
-                            group[COLUMNS] += column
+                            group[SIZE] += weight
+                            group[ROWS] += weight * row
+                            group[COLUMNS] += weight * column
                             group[TOPMOST] = min(group[TOPMOST], row)
                             group[LOWEST] = max(group[LOWEST], row)
                             group[LEFTMOST] = min(group[LEFTMOST], column)
                             group[RIGHTMOST] = max(group[RIGHTMOST], column)
-                            group[AREAS + areas[y, x]] += 1
+                            group[AREAS + areas[y, x]] += weight
                             for c in range(len(residual)):
-                                group[CHANGES + c] += residual[c][place]
+                                group[CHANGES + c] += weight * residual[c][place]

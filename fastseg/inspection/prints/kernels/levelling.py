@@ -135,19 +135,14 @@ def fit_lighting(blocks: Any, down: Any, across: Any, most: float, light: Any, t
     seen, grids = blocks[0, SEEN], np.ones((3, rows, columns))
     found, base, weights = grids[0], grids[1], grids[2]
     fitted = np.ones((rows, columns))
-    for scale in (6.0, 2.0, 1.0):  # grey levels
+    for scale in (6.0, 2.0, 0.7, 0.5):  # grey levels
         for y in range(rows):
             for x in range(columns):
-                found[y, x] = base[y, x] = shares = 0.0
+                found[y, x] = base[y, x] = 0
                 for c in range(channels):
                     level, expected = _block_levels(blocks, terms, fitted, c, y, x)
-                    # An ink's density shows least in the channel that it holds back least.
-                    share = (expected * expected * expected) ** 2
-                    found[y, x] += share * level
-                    base[y, x] += share * expected * terms[c, GAIN]
-                    shares += share
-                found[y, x] /= shares
-                base[y, x] /= shares
+                    found[y, x] += level / channels
+                    base[y, x] += expected * terms[c, GAIN] / channels
                 miss = (found[y, x] - base[y, x] * fitted[y, x]) / scale
                 weights[y, x] = seen[y, x] / (1 + miss * miss)
         _fit_light(down, across, weights, found, base, fitted)
@@ -159,7 +154,7 @@ def fit_lighting(blocks: Any, down: Any, across: Any, most: float, light: Any, t
                     level, expected = _block_levels(blocks, terms, fitted, c, y, x)
                     lit = expected * fitted[y, x]
                     miss = level - terms[c, GAIN] * lit
-                    pull = weights[y, x] * lit / (1 + miss * miss / 9)
+                    pull = weights[y, x] * lit / (1 + miss * miss)
                     above, below = above + pull * level, below + pull * lit
             terms[c, GAIN] = above / below
     mean, pixels = 1e-9, 1e-9
