@@ -23,7 +23,8 @@ from fastseg.inspection.prints.levelling import Levelling
 from fastseg.inspection.prints.limits import TOLERANCES, area_limits
 from fastseg.inspection.prints.variable import MEASURES, Zone, zones_of
 
-_INK_LEVEL = 100.0  # the lightest that artwork's black may look in a photograph
+_INK_LEVEL = 64  # the lightest that pure black artwork may look in a photograph
+_TOO_DARK, _WELL_LIT = 48, 200  # grey levels of the highlights
 _MARGIN = 1.5  # times the most that a good needed, of levelling and of each criterion
 _STEADY_CAST = 0.004  # the colour that is levelled even if the goods never varied
 _STEADY_SCORE = 0.6  # goods that all score less add nothing to the golden image's own limits
@@ -99,8 +100,6 @@ def fit_print_inspector(
     >>> bool(inspector.inspect(good[2:]))
     True
     """
-    spots = _by_area(tolerances, [tolerance.spot for tolerance in TOLERANCES.values()])
-    spots = [real_number("a tolerance", spot, 4, 255) for spot in spots]
     sizes = [whole_number("a minimum size", n, 1, 2**31) for n in _by_area(min_sizes, [1] * 4)]
     chosen = _chosen_limits(criterion_limits)
     one_of("channel_order", channel_order, CHANNEL_ORDERS)
@@ -110,6 +109,7 @@ def fit_print_inspector(
     images = Goods(goods)
     first = images[0]
     _check_first(first)
+    spots = _spots(tolerances, first)
     changing = None if variable is None else as_mask(variable, first.shape)
     placement = find_product(images, mask, max_angle, PoseLimits(), workers, changing)
     judged = placement.mask & np.pad(np.ones(np.subtract(first.shape[:2], 2 * RIM), bool), RIM)
@@ -120,7 +120,8 @@ def fit_print_inspector(
 
     thresholded = is_thresholded(first[box])
     rendered = thresholded or is_rendering(first[box])
-    levelling = Levelling(black=_INK_LEVEL * rendered)
+    black = max(_INK_LEVEL - 2.0 * int(first[box].min()), 1) if rendered else 0
+    levelling = Levelling(black=black)
     sheets, golden = GoodSheets(images, placement, levelling.widest(), workers), first.copy()
     if len(sheets.numbers) > 2:
         comparer = Comparer(first, compared, box, rendered=rendered, thresholded=False)
@@ -171,7 +172,7 @@ def _learnt(inspector: PrintInspector, sheets: GoodSheets) -> tuple[dict[str, An
         return learnt, ()
     if variation is None:
         return learnt, [scores[k] for k in kept]
-    places = variation.changing_places(_CHANGED * _contrast(comparer.golden))
+    places = variation.changing_places(_CHANGED * np.ptp(_shadows_and_highlights(comparer.golden)))
     learnt["suggested_variable"] = _suggested(places, comparer)
     learnt["limits"] = inspector.limits.copy()
     learnt["limits"][:, *comparer.box], left_out = variation.widened(kept, scores, looseness)
@@ -189,9 +190,21 @@ def _check_first(first: np.ndarray) -> None:
         )
 
 
-def _contrast(image: np.ndarray) -> float:
+def _shadows_and_highlights(image: np.ndarray) -> list[float]:
     step = max(1, round((image.size / 20_000) ** 0.5))
-    return float(np.ptp(np.quantile(image[::step, ::step], (0.005, 0.995))))
+    return np.quantile(image[::step, ::step], (0.005, 0.998)).tolist()
+
+
+def _spots(tolerances: Mapping[Area, float] | None, first: np.ndarray) -> list[float]:
+    """Each area's tolerance. In a dim image a flaw is fainter, so the defaults shrink with it."""
+    if (highlights := _shadows_and_highlights(first)[1]) < _TOO_DARK:
+        raise ValueError(
+            f"the first good image is blank or too dark, with highlights of {highlights:.0f} in"
+            " 255: add light, or check its bit depth"
+        )
+    exposure = max(min(highlights / _WELL_LIT, 1), 0.35)
+    spots = _by_area(tolerances, [each.spot * exposure for each in TOLERANCES.values()])
+    return [real_number("a tolerance", spot, 4, 255) for spot in spots]
 
 
 def _checked_zones(golden: np.ndarray, variable: np.ndarray | None) -> list[Zone]:

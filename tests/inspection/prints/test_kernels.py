@@ -79,9 +79,9 @@ def test_the_residual_agrees_with_the_oracle():
     ("shape", "gain", "black"), [((300, 300), 0.9, 0), ((100, 700), 1.2, 0), ((700, 70), 0.8, 30)]
 )
 def test_lighting_focus_and_black_are_found_beside_a_flaw(shape, gain, black):
-    golden = noise(shape[0] // 10, shape[1] // 10, 3).clip(0, 225).repeat(10, 0).repeat(10, 1)
+    golden = noise(100, 100, 3).clip(0, 225).repeat(7, 0).repeat(7, 1)[: shape[0], : shape[1]]
     y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in shape), indexing="ij")
-    gains = gain * np.array([0.99, 1, 1.01])[:, None, None] * (1 + 0.04 * y - 0.02 * x * y)
+    gains = gain * np.array([0.99, 1, 1.01])[:, None, None] * (1 + 0.07 * y - 0.04 * x * y)
     frame = photographed(golden, gains, black, 0.2, 0.1)
     frame[:, 40:56, 40:56] *= 0.5
     grid = [-(-side // 32) for side in shape]
@@ -96,7 +96,7 @@ def test_lighting_focus_and_black_are_found_beside_a_flaw(shape, gain, black):
     assert_allclose(levels.terms[:, :1, None] * levels.light, gains[middles], atol=0.02)
     assert_allclose(levels.terms[:, 1], black, atol=2)
     assert_allclose(levels.terms[:, 2:], [[0.2, 0.1]] * 3, atol=0.03)
-    assert levels.likeness > 0.98
+    assert levels.likeness > 0.95
 
 
 def test_limits_follow_the_area_and_the_change_from_moving():

@@ -112,6 +112,18 @@ def test_goods_that_would_give_a_blind_model_are_refused(labels):
             fastseg.fit_print_inspector(taught)
 
 
+def test_dim_goods_are_read_as_closely_as_bright_ones(printed, shoot, labels):
+    inspector = fastseg.fit_print_inspector([frame // 3 for frame in labels[:3]])
+    assert inspector.inspect(labels[7] // 3)
+    assert not inspector.inspect(shoot(printed(limit="6"), 9) // 3)
+
+
+def test_faded_print_does_not_pass_as_a_photograph_of_artwork(printed, shoot):
+    sheet = printed()[:110, :430, 1]
+    for artwork in (np.rint(sheet).astype(np.uint8), sheet > 126):
+        assert not fastseg.fit_print_inspector(artwork).inspect(shoot(225 - (225 - sheet) * 0.6, 9))
+
+
 def test_a_label_may_lie_at_any_angle(printed, shoot):
     def on_belt(sheet, seed, **pose):
         return shoot(sheet[:120, :300, 1], seed, belt=(380, 380), **pose)
