@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.cli import output, paths, records
-from fastseg.cli.paths import read
 from fastseg.cli.records import Record
 
 _AHEAD = 2  # files being decoded, and files being drawn, while one is computed
@@ -114,7 +113,7 @@ class Batch:
     def _decoded(self, pool: ThreadPoolExecutor) -> Iterator[Future[np.ndarray]]:
         waiting: deque[Future[np.ndarray]] = deque()
         for file in self._files:
-            waiting.append(pool.submit(read, file, self._options))
+            waiting.append(pool.submit(paths.read, file, self._options))
             if len(waiting) > _AHEAD:
                 yield waiting.popleft()
         yield from waiting

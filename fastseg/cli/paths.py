@@ -37,9 +37,9 @@ def is_own_picture(path: Path) -> bool:
     return path.name.endswith(_PICTURE_ENDINGS) and path.is_file() and _drawn_by_fastseg(path)
 
 
-def is_aid(path: Path, mask: Path | None, picture: Path | None) -> bool:
-    """Whether a file among the goods is teaching's mask, or the picture that it drew last time."""
-    if mask and _identity(path) == _identity(mask):
+def is_aid(path: Path, inputs: Iterable[Path | None], picture: Path | None) -> bool:
+    """Whether a file among the goods is another input, such as a mask, or last time's picture."""
+    if _identity(path) in map(_identity, filter(None, inputs)):
         return True
     return bool(picture and _identity(path) == _identity(picture) and _drawn_by_fastseg(path))
 

@@ -58,6 +58,20 @@ def test_teach_and_inspect_prints(run, sheet, good_sheets):
     run("inspect m.json bad.bmp gone.bmp", 2)
 
 
+def test_teaching_passes_over_what_is_no_good_and_names_suspects(run, sheet, good_sheets):
+    for k, good in enumerate(good_sheets):
+        save(f"in/{k}.bmp", good)
+    save("in/flawed.bmp", samples.photograph(samples.with_flaws(sheet), 9))
+    save("in/mask.png", np.full(good.shape[:2], 255, np.uint8))
+    Path("in/about.txt").write_text("notes")
+    for _ in range(2):
+        out, err = run("teach print in -o in/m.json --mask in/mask.png --picture in/learnt.png")
+        assert "taught on 5 of 6" in out and f"others: {Path('in/flawed.bmp')}" in out
+        assert "about.txt" in err[0]
+    Path("in/0.bmp").write_text("damaged")
+    assert "0.bmp" in run("teach print in -o m.json", 2)[1][-1]
+
+
 def test_teach_and_inspect_parts(run, pack, good_pack):
     save("good.png", good_pack)
     save("bad.png", packs.shoot(pack, np.random.default_rng(0), "missing").image)

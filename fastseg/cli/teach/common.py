@@ -3,18 +3,15 @@
 import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
+from fastseg import Inspector
 from fastseg.cli import arguments, paths
 from fastseg.cli.arguments import Commands, Parser, Run, positive
 from fastseg.cli.output import PASS, one_line
 from fastseg.files.images import write_png
 from fastseg.files.masks import read_mask
-from fastseg.files.models import Model
-
-Taught = TypeVar("Taught", bound=Model)
 
 
 def command(commands: Commands, name: str, run: Run, summary: str, *, located: bool) -> Parser:
@@ -40,38 +37,28 @@ def _numbered(goods: Iterator[np.ndarray], files: list[Path]) -> Iterator[np.nda
         yield good
 
 
-def learn(options: argparse.Namespace, fit: Callable[..., Taught], *inputs: Path | None) -> Taught:
-    """Call `fit` with the goods and shared settings, and save. `inputs` are files to keep safe."""
-    own = options.output, options.picture, options.mask, *inputs
-    files = paths.input_files(options.goods, own)
+def teach(options: argparse.Namespace, fit: Callable[..., Inspector], *inputs: Path | None) -> int:
+    """Fit and save an inspector, then say and draw what it learnt. `inputs` are its other files."""
+    inputs, outputs = (options.mask, *inputs), (options.output, options.picture)
     files = [
         file
-        for file in files
-        if file in options.goods or not paths.is_aid(file, options.mask, options.picture)
+        for file in paths.input_files(options.goods, (*inputs, *outputs))
+        if file in options.goods or not paths.is_aid(file, inputs, options.picture)
     ]
-    paths.check_outputs([options.output, options.picture], [*files, options.mask, *inputs])
+    paths.check_outputs(outputs, [*files, *inputs])
     names = "sensitivity", "pixel_size", "max_angle"
     settings = {name: value for name in names if (value := vars(options).get(name)) is not None}
     if options.mask:
         settings["mask"] = read_mask(options.mask)
+
     used: list[Path] = []
-    inspector = fit(
-        _numbered(paths.read_each(files, options.goods, options, used), used), **settings
-    )
-    options.goods = used
+    goods = paths.read_each(files, options.goods, options, used)
+    inspector = fit(_numbered(goods, used), **settings)
     inspector.save(options.output)
-    return inspector
-
-
-def teach(options: argparse.Namespace, fit: Callable[..., Any], *inputs: Path | None) -> int:
-    """Learn and save an inspector, then say and draw what it learnt."""
-    inspector, files = learn(options, fit, *inputs), options.goods
-    used = len(files) - len(inspector.suspects)
-    print(one_line(f"{options.output}: taught on {used} of {len(files)} images"))
-    print(inspector.describe())
-    for number in inspector.suspects:
-        print(one_line(f"Left out, as unlike the other goods: {files[number]}"))
+    kept = [file for number, file in enumerate(used) if number not in inspector.suspects]
+    lines = [f"left out, as unlike the others: {used[number]}" for number in inspector.suspects]
+    print(one_line(f"{options.output}: taught on {len(kept)} of {len(used)} images"))
+    print(*(f"  {one_line(line)}" for line in lines + inspector.describe().splitlines()), sep="\n")
     if options.picture:
-        first = next(file for k, file in enumerate(files) if k not in inspector.suspects)
-        write_png(options.picture, inspector.draw(paths.read(first, options)))
+        write_png(options.picture, inspector.draw(paths.read(kept[0], options)))
     return PASS
