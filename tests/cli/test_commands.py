@@ -12,6 +12,7 @@ import fastseg
 from benchmarks import levels, packs
 from fastseg.cli import main
 from fastseg.display import samples
+from fastseg.jit.compiler import KERNELS
 from tests.cli.files import save
 from tests.support import ROOT, patchy
 
@@ -105,7 +106,7 @@ def test_bench_tells_whether_the_budget_held(run):
     save("a.png", patchy(40, 40))
     figures = json.loads(run("bench a.png --frames 20 --budget-ms 1e6 --json")[0])
     assert figures["ms"]["median"] <= figures["ms"]["99th percentile"] <= figures["ms"]["worst"]
-    assert any(stage.startswith("area_labels") for stage in figures["stages_ms"])
+    assert {*figures["stages_ms"]} & {kernel.name for kernel in KERNELS}
     assert "missed by 20 frames" in run("bench a.png --frames 20 --budget-ms 1e-9", 1)[0]
 
 
