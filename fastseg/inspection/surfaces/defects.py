@@ -18,7 +18,11 @@ def defects_in(heat: np.ndarray, matrix: np.ndarray | None, shape: tuple[int, ..
     over = np.flatnonzero(heat > 1)
     if not len(over):
         return []
-    parts = Components(heat > _EXTENT)
+    # Where most of a frame is over the limit, one box round all of it would point at nothing.
+    usual, peak = np.median(heat[::3, ::3]), heat.ravel()[over].max()
+    extent = (usual + peak) / 2 if _EXTENT < usual < peak else _EXTENT
+    over = over[heat.ravel()[over] >= extent]
+    parts = Components(heat >= extent)
     severities = np.zeros(parts.count, np.float32)
     np.maximum.at(severities, parts.painted().ravel()[over] - 1, heat.ravel()[over])
     worst = np.argsort(-severities, kind="stable")[: min(MAX_DEFECTS, np.count_nonzero(severities))]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -21,6 +22,7 @@ from fastseg.inspection.surfaces.framing import Framing, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
 from fastseg.inspection.surfaces.level import Level, judge, overall_heat
 from fastseg.inspection.webs import Web, joined, on_web
+from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
 
 MAX_LEVELS = 7
@@ -209,10 +211,7 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             return poses
         if poses and not self.pose_limits.broken_by(first, 0):
             return poses
-        down, across = first.shift
-        unturned = self.locator.pose_of(
-            np.array([[1, 0, down], [0, 1, across], [0, 0, 1]]), first.score
-        )
+        unturned = _unturned(first, self.locator)
         report = self._judge(view, unturned, False)
         matches = report.judged and report.score <= self.sensitivity
         return [unturned, *poses[1:]] if matches else poses
@@ -314,3 +313,11 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             yield on_web(report, start, (start, stop))
             start = stop
             web.forget(start - halo)
+
+
+def _unturned(pose: Pose, locator: Locator) -> Pose:
+    """The same place, size and tilt, with the turn about the object's middle taken back."""
+    cos, sin = math.cos(math.radians(pose.angle)), math.sin(math.radians(pose.angle))
+    y, x = locator.middle
+    back = [[cos, sin, y - cos * y - sin * x], [-sin, cos, x + sin * y - cos * x], [0, 0, 1]]
+    return locator.pose_of(np.einsum("ij,jk->ik", pose.matrix, np.array(back)), pose.score)

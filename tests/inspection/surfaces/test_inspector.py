@@ -138,6 +138,12 @@ def test_a_frame_that_differs_a_little_all_over_is_rejected(inspector):
     assert inspector.inspect(Image.open(file))
 
 
+def test_in_a_frame_that_is_all_over_the_limit_the_worst_place_is_boxed(inspector):
+    keen = dataclasses.replace(inspector, sensitivity=10)
+    worst = keen.inspect(marked(grain(50), np.s_[60:64, 80:84])).defects[0]
+    assert holds(worst, 62, 82) and worst.size < 1000
+
+
 def test_teaching_is_the_same_for_any_workers_and_a_reused_buffer(tmp_path, eager_threads):
     def camera():
         buffer = np.empty((64, 80), np.uint8)
@@ -233,9 +239,9 @@ def test_an_object_is_located_and_compared_place_by_place(badges):
 def test_a_turn_is_a_reject_unless_the_object_also_passes_unturned(badges, monkeypatch):
     fixtured = dataclasses.replace(badges, pose_limits=fastseg.PoseLimits(max_angle=15))
     assert fixtured.inspect(badge(50, 40)).reasons[0].code == Cause.TURNED
-    mistaken = fastseg.Pose(shift=(0, 9), angle=40)
+    (mistaken,) = badges.locator.locate(badge(50, 40, (9, 0)))
     monkeypatch.setattr(fastseg.Locator, "search", lambda *_: (mistaken,))
-    assert fixtured.inspect(badge(50, 0, (9, 0))).pose.angle == 0
+    assert fixtured.inspect(badge(50, 0, (9, 0))).pose.angle == pytest.approx(0, abs=0.1)
 
 
 def test_several_objects_and_a_belt_of_them(badges):
