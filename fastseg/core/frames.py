@@ -67,22 +67,6 @@ def each_array(name: str, arrays: Any) -> Iterator[Any]:
         raise ValueError(f"{name} is empty: give at least one array")
 
 
-def copied_frames(name: str, images: Any) -> Iterator[np.ndarray]:
-    """Each image as a frame of its own without a fourth channel, as cameras reuse their buffers."""
-    for image in each_array(name, images):
-        frame = as_frame(image)[..., :3]
-        if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
-            raise ValueError(f"{name}: an image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
-        yield frame.copy()
-
-
-def teaching_frames(goods: Any) -> list[np.ndarray]:
-    """The good images for an inspector, as frames of one kind without a fourth channel."""
-    frames = list(copied_frames("goods", goods))
-    check_one_kind(map(channels_of, frames))
-    return frames
-
-
 def check_one_kind(channel_counts: Iterable[int]) -> None:
     if len(set(channel_counts)) > 1:
         raise ValueError("the images mix grey and colour: convert them to one kind")

@@ -84,7 +84,7 @@ def test_a_pillow_image_is_its_colours(mode):
     colours = np.array([[[0, 0, 0], [255, 0, 0], [0, 102, 255], [255, 255, 255]]], np.uint8)
     picture = Image.fromarray(colours).convert("P" if mode == "PA" else mode).convert(mode)
     expected = np.asarray(picture.convert("L"))[..., None] if mode in ("LA", "1") else colours
-    (frame,) = frames.copied_frames("images", picture)
+    (frame,) = map(frames.as_frame, frames.each_array("images", picture))
     assert frame.shape == expected.shape
     assert np.abs(frame.astype(int) - expected).max() <= (25 if mode in ("LAB", "HSV") else 3)
 
@@ -118,7 +118,10 @@ def test_frames_and_masks_may_come_in_a_reused_buffer():
 
     images = [patchy(40, 50, seed=seed) for seed in range(3)]
     masks = [image > 99 for image in images]
-    assert_array_equal(np.squeeze(list(frames.copied_frames("images", camera(images)))), images)
+    references = [fastseg.classify(image) for image in images]
+    reused = fastseg.tune_classifier(camera(images), camera(references)).classifier
+    listed = fastseg.tune_classifier(images, references).classifier
+    assert (reused.v, reused.e) == (listed.v, listed.e)
     assert_array_equal(
         fastseg.fit_segmenter(camera(images), 3, mask=camera(masks)).centers,
         fastseg.fit_segmenter(images, 3, mask=masks).centers,
