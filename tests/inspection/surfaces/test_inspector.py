@@ -239,7 +239,9 @@ def test_an_object_is_located_and_compared_place_by_place(badges):
 def test_a_turn_is_a_reject_unless_the_object_also_passes_unturned(badges, monkeypatch):
     fixtured = dataclasses.replace(badges, pose_limits=fastseg.PoseLimits(max_angle=15))
     assert fixtured.inspect(badge(50, 40)).reasons[0].code == Cause.TURNED
-    (mistaken,) = badges.locator.locate(badge(50, 40, (9, 0)))
+    (turned,) = badges.locator.locate(badge(50, 40))
+    matrix = turned.matrix + np.outer([*np.subtract((0, 9), turned.shift), 0], turned.matrix[2])
+    mistaken = badges.locator.pose_of(matrix)  # in the right place, but at the wrong angle
     monkeypatch.setattr(fastseg.Locator, "search", lambda *_: (mistaken,))
     assert fixtured.inspect(badge(50, 0, (9, 0))).pose.angle == pytest.approx(0, abs=0.1)
 
