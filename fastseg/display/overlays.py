@@ -63,6 +63,11 @@ def as_picture(frame: np.ndarray) -> Image.Image:
     return Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]).convert("RGB")
 
 
+def box_of(mask: np.ndarray) -> Box | None:
+    corners = Image.fromarray(mask).getbbox()
+    return corners and (corners[1], corners[0], corners[3], corners[2])
+
+
 def draw_box(pen: ImageDraw.ImageDraw, box: Box, colour: Colour, width: int) -> None:
     """A line just outside `box`, between a white and a black one, so it shows on any colour."""
     top, left, bottom, right = box
@@ -82,6 +87,16 @@ def _coarsely_judged(report: Report, shape: tuple[int, ...], step: int) -> np.nd
     pose = report.pose and Pose.of(report.pose.matrix / [[step], [step], [1]])
     coarse = -(-shape[0] // step), -(-shape[1] // step)
     return dataclasses.replace(report, pose=pose).judged_pixels(coarse)
+
+
+def _outline(report: Report, region: np.ndarray, step: int) -> Box | None:
+    """Where a product lies. A loose object is judged in the whole frame, so has its own box."""
+    boxes = [item.bbox for item in report.objects] or [defect.bbox for defect in report.defects]
+    if boxes and region.all():
+        tops, lefts, bottoms, rights = zip(*boxes, strict=True)
+        return min(tops), min(lefts), max(bottoms), max(rights)
+    box = box_of(region)
+    return box and (step * box[0], step * box[1], step * box[2], step * box[3])
 
 
 def _hatch(picture: Image.Image, unjudged: np.ndarray, line: int) -> None:
@@ -131,21 +146,20 @@ def _with_reports(
         lying = dataclasses.replace(report, judged=1.0)
         region = _coarsely_judged(lying, frame.shape, step)
         judged |= region & (report.judged > 0)
-        outlines.append(Image.fromarray(region).getbbox())
+        outlines.append(_outline(report, region, step))
     if not judged.all():
         _hatch(picture, ~judged.repeat(step, 0).repeat(step, 1)[:height, :width], pen.line)
 
     for number, (report, outline) in enumerate(zip(reports, outlines, strict=True), 1):
         if numbered and outline:
-            left, top, right, bottom = (step * end for end in outline)
             colour = PASS_COLOUR if report.passed else REJECT_COLOUR
-            pen.box((top, left, bottom, right), colour)
+            pen.box(outline, colour)
             tag = f"{number}" if report.passed else f"{number}: {'; '.join(report.reasons)}"
-            pen.write(top - 4 * pen.line, left, tag, colour)
+            pen.write(outline[0] - 4 * pen.line, outline[1], tag, colour)
         for item in report.objects:
             if item.passed:
                 pen.box(item.bbox, PASS_COLOUR)
-        for defect in reversed(report.defects[:_NAMED_DEFECTS]):
+        for defect in reversed(report.defects[: 0 if numbered else _NAMED_DEFECTS]):
             place = defect.bbox[0] - 11 * pen.line, defect.bbox[1] - 3 * pen.line
             pen.write(*place, defect.kind, REJECT_COLOUR)
         for defect in reversed(report.defects):  # the worst on top

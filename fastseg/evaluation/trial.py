@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from fastseg.core.frames import as_frame, as_mask, each_array
 from fastseg.display.gallery import Gallery
+from fastseg.display.overlays import box_of
 from fastseg.evaluation.results import Evaluation
 from fastseg.evaluation.timing import timed
 from fastseg.inspection.inspector import Inspector
 from fastseg.inspection.reasons import Cause
-from fastseg.inspection.report import FAILURE_SCORE, Box, Report
+from fastseg.inspection.report import FAILURE_SCORE, Report
 
 
 def evaluate(
@@ -79,11 +79,6 @@ def _fails_regardless(report: Report) -> bool:
     return report.score == FAILURE_SCORE or (report.score > FAILURE_SCORE and bool(causes))
 
 
-def _box_of(mask: np.ndarray) -> Box | None:
-    corners = Image.fromarray(mask).getbbox()
-    return corners and (corners[1], corners[0], corners[3], corners[2])
-
-
 def _touches(report: Report, mask: np.ndarray) -> bool:
     top, left, bottom, right = report.defects[0].bbox if report.defects else (0, 0, 0, 0)
     return bool(mask[top:bottom, left:right].any())
@@ -118,7 +113,7 @@ class Trial:
                     else ("false reject", (1, -report.score))
                 )
             explained = self._inspector.inspect(frame, heat_map=True, workers=workers)
-            flaw = None if truth is None else _box_of(truth)
+            flaw = None if truth is None else box_of(truth)
             self.gallery.add(rank, name, label, frame, explained, flaw)
         (self._bad if flawed else self._good).append((report.score, _fails_regardless(report)))
         self._milliseconds.append(ms)

@@ -46,3 +46,8 @@ def test_each_product_is_outlined_by_its_verdict():
 @pytest.mark.parametrize("reports", [REJECT, (), [REJECT] * 5])
 def test_any_shape_can_be_drawn_on(shape, reports):
     assert overlay(np.zeros(shape, np.uint8), reports).shape == (*shape[:2], 3)
+
+
+def test_a_product_without_a_region_is_outlined_where_it_was_found():
+    picture = overlay(np.full((200, 240), 99, np.uint8), [REJECT])
+    assert picture[110, 98].tolist() == [255, 0, 0]
