@@ -61,7 +61,8 @@ class Comparison(NamedTuple):
 class Comparer:
     """The `box` of an (H, W, channels) golden image, ready for frames from any number of threads.
 
-    Only the `compared` pixels get a residual. Everything here counts from the box's corner.
+    Only the `compared` pixels get a residual, and only those in its `own` rows are aligned by.
+    Everything here counts from the box's corner.
     """
 
     def __init__(
@@ -72,11 +73,14 @@ class Comparer:
         *,
         rendered: bool,
         thresholded: bool,
+        own: slice = np.s_[:],
     ) -> None:
         self.box, self.golden, self.compared = box, golden[box], compared[box]
         self.corner = box[0].start, box[1].start
         self.shape = self.compared.shape
-        self.aligner = Aligner(softened(self.golden) if rendered else self.golden, self.compared)
+        anchors = np.zeros_like(compared)
+        anchors[own] = compared[own]
+        self.aligner = Aligner(softened(self.golden) if rendered else self.golden, anchors[box])
         self.outlines = Outlines(self.golden, self.compared) if thresholded else None
         self.planes, self._mask = with_margins(self.golden), as_planes(self.compared[None])[0]
         self._surveyed = int(self.compared[FIRST_ROW::ROW_STEP].sum()) or 1

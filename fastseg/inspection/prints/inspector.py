@@ -143,7 +143,7 @@ class PrintInspector(Inspector, kind="print-inspector"):
         variable: np.ndarray | None,
         top: int = 0,
     ) -> Judge:
-        """`golden` is this model's, or one with `top` more rows before it."""
+        """`golden` is this model's, or one with `top` more rows before it and some after."""
         compared = areas > 0 if variable is None else (areas > 0) & ~variable
         if not compared.any():
             raise ValueError("variable leaves nothing to align on: mark the changing zones alone")
@@ -154,6 +154,7 @@ class PrintInspector(Inspector, kind="print-inspector"):
             golden,
             compared,
             box_of(areas),
+            own=np.s_[top : top + len(self.golden)],
             rendered=self.levelling.black > 0,
             thresholded=self.thresholded,
         )

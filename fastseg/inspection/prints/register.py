@@ -16,6 +16,7 @@ _BLACK = 3
 # The share of an ink's density that shows in the next channel: cyan in green, magenta in blue.
 _LEAKS = 0.22, 0.33
 _PURITY = 0.85  # of an edge's step in density, that its plate must explain
+_LEAST_SHARE = 0.8  # of the print in view: in less, one plate's shift may look like a stretch
 _LEAST_STEP = 32  # grey levels
 _FEWEST, _MOST = 6, 48  # edges of a plate, along each axis
 
@@ -38,7 +39,7 @@ class Plates:
 
     def read(self, comparison: Comparison) -> Iterator[tuple[str, float]]:
         """How many pixels each plate has moved against black, or else the commonest."""
-        if self._others:
+        if self._others and comparison.share >= _LEAST_SHARE:
             work, alignment, out = comparison.work, comparison.alignment, np.empty((PLATES, 3))
             images = self._planes, work.residual.planes, work.aligned
             read_register(*images, self._edges, self._profiles, *alignment[1:], out)

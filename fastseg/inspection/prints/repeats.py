@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fastseg.inspection.prints.inspector import PrintInspector
 
 _SLACK = 2.0  # rows by which two measurements of one length may differ
+_OVERLAP = 14  # rows: as far as a shape reaches, and a repeat may lie from its place
 _SEAM = 10  # rows on each side of a seam whose limits depend on the other side
 _DRIFT = 0.1  # of a repeat: how far from where it was expected the next one is sought
 _WIDEST_GAP = 0.5  # of a repeat: more than this between two is a missing one
@@ -38,28 +39,25 @@ class Repeats:
         self._inspector, self._locator = inspector, inspector.locator
         self._web, self._workers = web, workers
         self._height, self._width = inspector.areas.shape
-        # The golden print is continued by so many rows, which a turned repeat reaches into.
-        slant = np.sin(np.radians(min(inspector.pose_limits.max_angle, 10))) * self._width / 2
-        self._lead = min(16 + int(slant), self._height // 2)
-        self._margin = self._lead + round(_DRIFT * self._height) + 8
+        self._lead = 0  # the rows by which the judge's golden image runs on at each end
+        self._margin = 2 * _OVERLAP + round(_DRIFT * self._height)
         self._period = 0.0  # in the golden image's rows, once it is known
 
     def __iter__(self) -> Iterator[Report]:
-        done, expected, judge = 0, None, None
+        done, expected = 0, None
         while len(self._web.rows(done, done + 1)):
             matrix = None if expected is None else self._near(expected)
-            if matrix is None or self._top(matrix) > done + self._lead:
+            if matrix is None or self._top(matrix) > done + _OVERLAP:
                 matrix = self._acquired(done, expected if matrix is None else matrix)
             if matrix is None:
                 end = done + len(self._web.rows(done, done + self._height))
                 absent = unjudged(Reason(Cause.NOT_FOUND, "the print was not found"))
                 yield dataclasses.replace(absent, rows=(done, end))
             else:
-                judge = judge or self._endless_judge()
                 expected = _moved(matrix, self._period)
                 end = max(round(self._top(expected)), done + 1)
                 end = done + len(self._web.rows(done, end))
-                yield self._report(judge, matrix, done, end)
+                yield self._report(matrix, done, end)
             done = end
             self._web.forget(done - 2 * self._height - self._margin)
 
@@ -84,14 +82,14 @@ class Repeats:
         top = self._top(expected)
         bottom = self._top(_moved(expected, self._height))
         found = self._found(round(top) - self._margin, round(bottom) + self._margin)
-        if self._web.length < bottom - self._lead:  # too little is left to find it by
+        if self._web.length < bottom - _OVERLAP:  # too little is left to find it by
             return expected
         nearest = min(found, key=lambda matrix: abs(self._top(matrix) - top), default=None)
         return None if nearest is None or abs(self._top(nearest) - top) > self._margin else nearest
 
     def _acquired(self, done: int, expected: np.ndarray | None) -> np.ndarray | None:
         """The repeat that holds the row `done`, counted back from the next that can be found."""
-        found = self._found(done - self._lead, done + 3 * self._height + self._margin)
+        found = self._found(done - _OVERLAP, done + 3 * self._height + self._margin)
         if not found:
             return expected
         if not self._period:
@@ -135,9 +133,14 @@ class Repeats:
         variable = None if model.variable is None else model.variable[rows]
         return model._judge_for(golden, areas, limits, variable, lead)
 
-    def _report(self, judge: Judge, matrix: np.ndarray, done: int, end: int) -> Report:
-        start = max(done - self._margin, 0)
-        window = self._web.rows(start, end + self._margin)
+    def _report(self, matrix: np.ndarray, done: int, end: int) -> Report:
+        # A turned repeat reaches into its neighbours' rows at the web's sides.
+        slant = min(abs(matrix[0, 1]) * self._width / 2, self._height / 2 - _OVERLAP)
+        if _OVERLAP + slant > self._lead + 2:
+            self._lead = _OVERLAP + max(round(1.5 * slant), 0)
+            self._judge = self._endless_judge()
+        start = max(done - self._margin - 2 * self._lead, 0)
+        window = self._web.rows(start, end + self._margin + 2 * self._lead)
         matrix = _lowered(matrix, -start)
         pose, longer = self._locator.pose_of(matrix), Pose(matrix=_moved(matrix, -self._lead))
         # Only the web's sides can cut a repeat off.
@@ -146,10 +149,12 @@ class Repeats:
         )
         confine = functools.partial(_confine, first=done - start, stop=end - start)
         with self._inspector._view(window, self._workers) as view:
-            report = judge.report(view, longer, False, confine)
+            report = self._judge.report(view, longer, False, confine)
         report = failed(report, self._inspector.pose_limits.broken_by(pose, cut))
         share = min(self._height / self._period, 1) * (1 - cut) * (report.judged > 0)
-        return on_web(dataclasses.replace(report, pose=pose, judged=share), start, (done, end))
+        return on_web(
+            dataclasses.replace(report, pose=pose, judged=float(share)), start, (done, end)
+        )
 
 
 def _moved(matrix: np.ndarray, rows: float) -> np.ndarray:

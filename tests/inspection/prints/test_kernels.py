@@ -85,7 +85,7 @@ def test_lighting_focus_and_black_are_found_beside_a_flaw(shape, gain, black):
     frame = photographed(golden, gains, black, 0.2, 0.1)
     frame[:, 40:56, 40:56] *= 0.5
     grid = [-(-side // 32) for side in shape]
-    sums = np.zeros((3, 5, *grid)), np.zeros((grid[0], 3, 5, 5))
+    sums = np.zeros((3, levelling.SEEN + 1, *grid)), np.zeros((grid[0], 3, 5, 5))
     judged = as_planes(np.ones((1, *shape), np.uint8))[0]
     levelling.survey(in_units(frame), with_margins(golden), judged, *sums, 0, grid[0])
     levels = Leveller(shape).levels(*sums, Levelling(black=2 * black))
@@ -93,7 +93,7 @@ def test_lighting_focus_and_black_are_found_beside_a_flaw(shape, gain, black):
         range(3),
         *(np.minimum(np.arange(n) * 32 + 16, m - 1) for n, m in zip(grid, shape, strict=True)),
     )
-    assert_allclose(levels.terms[:, :1, None] * levels.light, gains[middles], atol=0.02)
+    assert_allclose(levels.terms[:, :1, None] * levels.light, gains[middles], atol=0.01)
     assert_allclose(levels.terms[:, 1], black, atol=2)
     assert_allclose(levels.terms[:, 2:], [[0.2, 0.1]] * 3, atol=0.03)
     assert levels.likeness > 0.95

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastseg.inspection.prints.kernels.residual import BLACK, BLOCK, GAIN, LANES, WHITE, bends
+from fastseg.inspection.prints.kernels.residual import (
+    BLACK,
+    BLOCK,
+    BLUR_ACROSS,
+    BLUR_DOWN,
+    GAIN,
+    LANES,
+    WHITE,
+    bends,
+)
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
 from fastseg.jit.tracing import Memory, Variable, count, sweep, traced
 from fastseg.jit.vectors import Vec, constant, minimum, pair_products, where
@@ -14,7 +23,9 @@ from fastseg.locating.kernels.warp import UNIT
 FIRST_ROW, ROW_STEP = 2, 4  # the rows that are surveyed
 # A pixel's terms are 1, the golden level, its two bends and the level found.
 TERMS = 5
-FOUND, EXPECTED, EXPECTED_CLIPPED, CLIPPED, SEEN = range(5)  # a block's sums
+FOUND, EXPECTED, BENT_DOWN, BENT_ACROSS, EXPECTED_CLIPPED, CLIPPED, SEEN = range(
+    7
+)  # a block's sums
 
 
 @traced()
@@ -35,13 +46,8 @@ def _survey(
             terms = [used.to(np.int16), *(where(used, term, 0) for term in (level, *bent, found))]
             for running, (i, j) in zip(sums, pairs, strict=True):
                 running.value += pair_products(terms[i], terms[j]).to(np.float32)
-            own = (
-                where(seen, found, 0),
-                where(seen, level, 0),
-                where(clipped, level, 0),
-                clipped,
-                seen,
-            )
+            own = [where(seen, term, 0) for term in (found, level, *bent)]
+            own += [where(clipped, level, 0), clipped, seen]
             for running, term in zip(totals, own, strict=True):
                 running.value += term.to(np.int16)
         for k, running in enumerate(totals):
@@ -119,7 +125,9 @@ def _block_levels(
     hidden = max(hidden * terms[c, GAIN] * light[y, x] - 255 * clipped, 0.0)
     share = 1 / max(blocks[c, SEEN, y, x], 1.0)
     found = (blocks[c, FOUND, y, x] / UNIT + hidden) * share
-    return found + 1, blocks[c, EXPECTED, y, x] * share * (1 - black / 255) + black + 1
+    expected = blocks[c, EXPECTED, y, x] + terms[c, BLUR_DOWN] * blocks[c, BENT_DOWN, y, x]
+    expected += terms[c, BLUR_ACROSS] * blocks[c, BENT_ACROSS, y, x]
+    return found + 1, max(expected, 0.0) * share * (1 - black / 255) + black + 1
 
 
 @kernel(
@@ -183,5 +191,5 @@ def fit_terms(products: Any, most_black: float, terms: Any) -> None:
         black = min(max(offset / max(slope + offset / 255, 0.01), 0.0), most_black)
         expected = products[c, 0, 1] * (1 - black / 255) + black * products[c, 0, 0]
         terms[c, GAIN], terms[c, BLACK] = (products[c, 0, 4] / UNIT + 1) / (expected + 1), black
-        for k in (2, 3):
+        for k in (BLUR_DOWN, BLUR_ACROSS):
             terms[c, k] = system[k, TERMS - 1] / (UNIT * slope)
