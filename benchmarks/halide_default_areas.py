@@ -14,13 +14,14 @@ from benchmarks.halide_areas import label, memberships
 from fastseg.areas.kernels.scores import FINE_UNITS, UNITS
 from fastseg.areas.network import fitted_network
 
-MARGIN = 112
+MARGIN = 256  # a multiple of 16; only the columns within reach are computed
 X, Y, C, K = (hl.Var(name) for name in "xyck")
 
 
 def _average(a, b):
-    wide = a.type().widen()
-    return hl.cast(a.type(), (hl.cast(wide, a) + hl.cast(wide, b) + 1) >> 1)
+    narrow = hl.max(a, b).type()
+    wide = hl.UInt(2 * narrow.bits())
+    return hl.cast(narrow, (hl.cast(wide, a) + hl.cast(wide, b) + 1) >> 1)
 
 
 def _least(*terms):
@@ -36,11 +37,14 @@ def _binomial(a, b, c, d):
 
 
 def _plus(a, b):
-    return hl.saturating_cast(a.type(), hl.cast(a.type().widen(), a) + b)
+    return hl.saturating_cast(hl.UInt(8), hl.u16(a) + b)
 
 
 def _compressed(x):
-    lines = hl.min(x, 15) << 4, _plus(hl.min(x, 63) << 2, 48), _plus(x, 112), (x >> 2) + 190
+    multiples = [x]
+    for _ in range(4):
+        multiples.append(_plus(multiples[-1], hl.u16(multiples[-1])))
+    lines = multiples[4], _plus(multiples[2], 48), _plus(x, 112), (x >> 2) + 190
     return _least(*lines)
 
 
@@ -60,9 +64,7 @@ class _Stack:
         )
         self.strip, self.vector = hl.Var(), hl.Var()
         if stored:
-            self.func.compute_root().align_bounds(X, 2).align_storage(X, 64).bound(
-                C, 0, self.planes
-            )
+            self.func.compute_root().align_storage(X, 64).bound(C, 0, self.planes)
             self.func.split(Y, self.strip, Y, 32 >> level // 2, hl.TailStrategy.GuardWithIf)
             self.func.split(
                 X, X, self.vector, 64 // self.func.type().bytes(), hl.TailStrategy.RoundUp
@@ -92,7 +94,7 @@ class _Stack:
         down = hl.Func()
         down[X, Y, C] = _binomial(*(self(X, 2 * Y + j) for j in (-1, 0, 1, 2)))
         half = self.then(1, _binomial(*(down[2 * X + i, Y, C] for i in (-1, 0, 1, 2))))
-        down.compute_at(half.func, C).vectorize(X, 64, hl.TailStrategy.RoundUp)
+        down.compute_at(half.func, C).vectorize(X, 64, hl.TailStrategy.ShiftInwards)
         return half
 
     def blurred(self):
@@ -107,11 +109,11 @@ class _Stack:
         def between(near, far):
             return _average(near, _average(near, far))
 
-        near, left, right = (
-            between(self(X // 2 + i, Y // 2, c), self(X // 2 + i, Y // 2 + Y % 2 * 2 - 1, c))
-            for i in (0, -1, 1)
+        left, right = (
+            between(self(x, Y // 2, c), self(x, Y // 2 + Y % 2 * 2 - 1, c))
+            for x in ((X - 1) // 2, (X + 1) // 2)
         )
-        return hl.select(X % 2 == 0, between(near, left), between(near, right))
+        return hl.select(X % 2 == 0, between(right, left), between(left, right))
 
     def around(self, c):
         return [self(X + i, Y + j, c) for j in (-1, 0, 1) for i in (-1, 0, 1)]
@@ -214,20 +216,26 @@ def build(model, channels):
     picture = _scores(near_sums, range(FINE_UNITS, UNITS), [3], network)
     scores = _scores(cell_sums, range(FINE_UNITS), [0, 1, 2], network)
     cell_sums.func.compute_at(scores.func, Y).serial(cell_sums.strip)
-    picture = picture.then(-1, picture.doubled(C))
-    half = scores.then(-1, [*(scores.doubled(k) for k in range(3)), picture.doubled(0)])
+    picture_cells = picture.then(-1, picture.doubled(C))
+    half = scores.then(-1, [*(scores.doubled(k) for k in range(3)), picture_cells.doubled(0)])
     full = half.then(-1, half.doubled(C))
 
     grain, outline, allowance, picture = (full.func[X, Y, k] for k in range(4))
     steep = hl.saturating_cast(hl.UInt(8), hl.i16(slope.func[X, Y, 0]) + 128 - hl.i16(allowance))
     e = hl.max(outline, steep)
-    v = hl.select((grain > 64) & (picture > 192), picture, hl.min(grain, hl.max(picture, 128)))
-    features = full.then(0, [hl.max(v, hl.max(e, 64) - 64), e])
+    v = hl.select(
+        (grain > hl.u8(64)) & (picture > hl.u8(192)),
+        picture,
+        hl.min(grain, hl.max(picture, hl.u8(128))),
+    )
+    features = full.then(0, [hl.max(v, hl.max(e, hl.u8(64)) - 64), e])
     out, strip = hl.Func(), hl.Var()
     out[X, Y] = label(memberships(*(features.func[X, Y, k] for k in (0, 1)), model.v, model.e))
     out.split(Y, strip, Y, 32, hl.TailStrategy.GuardWithIf).parallel(strip).vectorize(X, 32)
     out.output_buffer().dim(0).set_min(0)
     out.output_buffer().dim(1).set_min(0)
+    for stack in (near_sums, cell_sums, picture_cells, scores, half, full):
+        stack.func.align_bounds(X, 2)
     for stack, level in ((features, Y), (full, Y), (half, strip)):
         stack.func.compute_at(out, level).serial(stack.strip)
     return out.compile_to_callable([image])

@@ -132,7 +132,8 @@ def _weights(samples):
     weights = np.concatenate([1 / np.bincount(s.truth)[s.truth] for s in samples])
     real = np.concatenate([np.full(len(s.truth), bool(s.card)) for s in samples])
     groups = 5 * real + np.concatenate([s.truth for s in samples])
-    shares = np.outer([1 - SCANS_SHARE, SCANS_SHARE], [0.4, 1, 1, 1, 1]).ravel()
+    shares = np.outer([1 - SCANS_SHARE, SCANS_SHARE], np.ones(5)).ravel()
+    shares[[0, 5]] *= 0.4, 0.15  # the pixels beside outlines, of which few scans have any
     return weights * shares[groups] / np.bincount(groups, weights)[groups], real
 
 
@@ -192,7 +193,7 @@ def fit(samples):
     weights, real = _weights(samples)
     data = Samples("", *(np.concatenate(field) for field in list(zip(*samples, strict=True))[1:]))
     flat, outline, judged = data.ground == HOMOGENEOUS, data.truth == EDGE, data.truth > 0
-    grain = _mean(GRAIN, data, real, weights * ~outline, ~flat)
+    grain = _mean(GRAIN, data, real, weights * ~outline * np.where(flat, 1.3, 1), ~flat)
     # Where the gaps in small text look grainy, Edge is the better of the answers left.
     gaps = flat & ~judged
     hidden = np.maximum(data.measures[gaps] @ grain.weights.T - grain.thresholds, 0)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastseg.areas.kernels.stages import Part, Row, Stage, Window
-from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of
+from fastseg.jit.subroutines import call_shared
+from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of
 from fastseg.jit.vectors import Vec, constant
 
 LANES = lanes_of(np.uint8)
@@ -116,11 +117,15 @@ def each(filter: Filter, source: Stage, planes: range | None = None) -> Part:
     """Filter some planes of a stage, by default all."""
     chosen = planes or range(source.planes)
 
-    def fill(row: Row, window: Window) -> None:
-        for k in count(0, row.channels if source.per_channel else len(chosen)):
-            rows, out = rows_of(window, k * chosen.step + chosen.start), row.planes.plane(k)
+    def apply(row: Row, window: Window, first: Vec, how_many: Vec) -> None:
+        for k in count(0, how_many):
+            rows, out = rows_of(window, first + k), row.planes.plane(k)
             for x in row.columns(LANES):
                 out[x] = filter.apply(rows, x)
+
+    def fill(row: Row, window: Window) -> None:
+        how_many = row.channels if source.per_channel else index(len(chosen))
+        call_shared(filter, apply, row, window, index(chosen.start), how_many)
 
     return Part(len(chosen), [(source, filter.reach)], fill)
 
@@ -128,12 +133,16 @@ def each(filter: Filter, source: Stage, planes: range | None = None) -> Part:
 def _across(filter: Filter, source: Stage, combine: Callable[..., Vec] = _most) -> Part:
     """One compressed plane: by default, the filter's result in the channel where it is largest."""
 
-    def fill(row: Row, window: Window) -> None:
+    def apply(row: Row, window: Window, how_many: Vec) -> None:
         for x in row.columns(LANES):
             result = Variable(constant([255 * (combine is _least)] * LANES, np.uint8))
-            for k in count(0, row.channels if source.per_channel else source.planes):
+            for k in count(0, how_many):
                 result.value = combine(result.value, filter.apply(rows_of(window, k), x))
             row.planes.plane(0)[x] = _compressed(result.value)
+
+    def fill(row: Row, window: Window) -> None:
+        how_many = row.channels if source.per_channel else index(source.planes)
+        call_shared((filter, combine), apply, row, window, how_many)
 
     return Part(1, [(source, filter.reach)], fill)
 

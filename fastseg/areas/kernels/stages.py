@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastseg.jit.subroutines import call_shared
 from fastseg.jit.tracing import Memory, Span, count, index, sweep, when
 from fastseg.jit.vectors import Vec, clip, maximum
 
@@ -152,7 +153,8 @@ class Pipeline:
                 if stage is self.last or not stage.reads:
                     yield stage, own
                 if stage is not self.last:
-                    _pad(own, extent.channels if stage.per_channel else stage.planes, width)
+                    how_many = extent.channels if stage.per_channel else index(stage.planes)
+                    call_shared((_pad, stage.dtype), _pad, own, how_many, width)
 
 
 def _sources_first(stage: Stage, seen: set[Stage]) -> Iterator[Stage]:
@@ -163,7 +165,7 @@ def _sources_first(stage: Stage, seen: set[Stage]) -> Iterator[Stage]:
     yield stage
 
 
-def _pad(planes: Planes, how_many: Any, width: Vec) -> None:
+def _pad(planes: Planes, how_many: Vec, width: Vec) -> None:
     for number in count(0, how_many):
         row = planes.plane(number)
         row[Span(index(-_PAD), _PAD)], row[Span(width, _PAD)] = row[0], row[width - 1]
