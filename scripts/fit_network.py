@@ -29,9 +29,9 @@ OCTAVE, STEPS_A_LOGIT = 32, 16  # in bytes: twice the contrast, and e times the 
 
 
 class Samples(NamedTuple):
-    """Pixels of one image. `card` is empty for a rendered print."""
+    """Pixels of one image. `scan` is empty for a rendered print."""
 
-    card: str
+    scan: str
     measures: np.ndarray
     slopes: np.ndarray
     truth: np.ndarray
@@ -73,10 +73,10 @@ class Layer(NamedTuple):
     centre: np.ndarray
 
 
-def sample(card, image, truth, ground, rng):
+def sample(scan, image, truth, ground, rng):
     groups = [(truth == area, PIXELS) for area in (HOMOGENEOUS, EDGE, RASTER, AQUARELLE)]
     groups.append(((truth == 0) & (ground > 0), PIXELS))
-    if not card:
+    if not scan:
         beside_pictures = ndimage.maximum_filter(ground == AQUARELLE, 31) & (truth == RASTER)
         groups.append((beside_pictures, PIXELS // 3))
     places = [rng.choice(np.flatnonzero(mask), n) for mask, n in groups if mask.any()]
@@ -84,7 +84,7 @@ def sample(card, image, truth, ground, rng):
     slopes, levels = oracles.measures(image)
     stacks = [np.array(list(level.values())) for level in levels]
     measures = np.vstack([_at(stacks[: k + 1], y // 4, x // 4) for k in range(len(stacks))])
-    return Samples(card, measures.T.astype(np.float16), slopes[y, x], truth[y, x], ground[y, x])
+    return Samples(scan, measures.T.astype(np.float16), slopes[y, x], truth[y, x], ground[y, x])
 
 
 def _at(stacks, y, x):
@@ -123,14 +123,14 @@ def scan_samples():
             if name.endswith("text"):
                 beside = ndimage.maximum_filter(labels, round(7 * factor)) > labels
                 truth, ground = labels * ~beside, np.minimum(labels, HOMOGENEOUS)
-            samples.append(sample(scans.card_of(name), image, truth, ground, rng))
+            samples.append(sample(name, image, truth, ground, rng))
     return samples
 
 
 def _weights(samples):
     """Each area weighs the same, and within it each image."""
     weights = np.concatenate([1 / np.bincount(s.truth)[s.truth] for s in samples])
-    real = np.concatenate([np.full(len(s.truth), bool(s.card)) for s in samples])
+    real = np.concatenate([np.full(len(s.truth), bool(s.scan)) for s in samples])
     groups = 5 * real + np.concatenate([s.truth for s in samples])
     shares = np.outer([1 - SCANS_SHARE, SCANS_SHARE], np.ones(5)).ravel()
     shares[[0, 5]] *= 0.4, 0.15  # the pixels beside outlines, of which few scans have any

@@ -37,6 +37,13 @@ def test_every_result_agrees_with_the_oracle(shape):
         assert_array_equal(fastseg.classify(image), degrees.argmax(axis=2) + 1)
 
 
+def test_the_default_saves_and_loads(whole, tmp_path):
+    DEFAULT_CLASSIFIER.save(tmp_path / "areas.json")
+    twin = fastseg.load(tmp_path / "areas.json")
+    assert twin == DEFAULT_CLASSIFIER
+    assert_array_equal(twin.predict(whole[0]), fastseg.classify(whole[0]))
+
+
 def test_the_weights_suit_the_kernel_whatever_the_image():
     network = fitted_network()
     assert np.abs(network.weights).max() < 2**7
