@@ -20,6 +20,7 @@ def to_version_2(fields: dict[str, Any]) -> dict[str, Any]:
         "pose_limits": {"kind": "pose-limits", "max_cut": 0.12, "max_count": 1} | poses,
         "levelling": {"kind": "levelling"} | light,
         "criterion_limits": {"kind": "criterion-limits"} | criteria,
+        "spot_weights": [1.0, 1.0, 1.0],
         "thresholded": False,  # its limits and minimum sizes allow for ragged outlines already
         "channel_order": "RGB",
         "variable": None,

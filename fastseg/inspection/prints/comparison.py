@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.inspection.inspector import View
@@ -36,15 +37,15 @@ def box_of(mask: np.ndarray) -> tuple[slice, slice]:
 class Workspace:
     """The buffers of one comparison."""
 
-    def __init__(self, channels: int, height: int, width: int) -> None:
-        self._shape = channels, height, width
+    def __init__(self, channels: int, height: int, width: int, weights: ArrayLike) -> None:
+        self._form = channels, height, width, weights
         self.aligned = blank_planes(channels, height, width, np.int16)
-        self.residual = Residual(channels, height, width)
+        self.residual = Residual(*self._form)
         self.excess = blank_planes(1, height + -height % SQUARE, width, np.uint16)
 
     @cached_property
     def unforgiven(self) -> Residual:
-        return Residual(*self._shape)
+        return Residual(*self._form)
 
 
 class Comparison(NamedTuple):
@@ -73,11 +74,12 @@ class Comparer:
         *,
         rendered: bool,
         thresholded: bool,
+        spot_weights: ArrayLike = 1,
         own: slice = np.s_[:],
     ) -> None:
         self.box, self.golden, self.compared = box, golden[box], compared[box]
         self.corner = box[0].start, box[1].start
-        self.shape = self.compared.shape
+        self.shape, self._spot_weights = self.compared.shape, spot_weights
         anchors = np.zeros_like(compared)
         anchors[own] = compared[own]
         self.aligner = Aligner(softened(self.golden) if rendered else self.golden, anchors[box])
@@ -94,7 +96,7 @@ class Comparer:
         try:
             work = self._spare.pop()
         except IndexError:
-            work = Workspace(len(self.planes), *self.shape)
+            work = Workspace(len(self.planes), self.shape[0], self.shape[1], self._spot_weights)
         yield self._compare(view, matrix, limits, work)
         self._spare.append(work)
 

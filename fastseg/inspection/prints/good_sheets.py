@@ -25,8 +25,9 @@ NO_REPEAT = (
 )
 _UNLIKE = 0.5  # the correlation below which a sheet shows another print
 _LOCAL = 0.1  # of the print: a sheet that differs over more is ordinary, unless it differs plainly
-_FLAWED, _PLAIN = 1.5, 4.0  # scores against the usual sheet
+_FLAWED, _PLAIN = 1.1, 4.0  # scores against the usual sheet
 _TIMES_USUAL = 2.0
+_UNSOUND = 1.5  # a zone's score against the median of the goods, whose content differs
 _OTHER_COLOUR = 10.0  # ΔE00: no press drifts so far
 _MOST_EXPOSURE = 2.0  # the brightest good, over the darkest
 _SQUARE = 8
@@ -120,12 +121,12 @@ class GoodSheets:
             )
         return sheets
 
-    def variation(self, comparer: Comparer, limits: np.ndarray) -> Variation:
+    def variation(self, comparer: Comparer, limits: np.ndarray, changed: float) -> Variation:
         """How the sheets differ from place to place. `limits` are those of the comparer's box."""
         sums = blank_planes(len(limits), limits.shape[1], limits.shape[2], np.uint16)
         comparisons = self._compared(comparer, self.numbers)
         sheets = (each.residual.sums(self._workers, sums) for each in comparisons)
-        return Variation(limits, comparer.compared, sheets)
+        return Variation(limits, comparer.compared, sheets, changed)
 
     def sound(
         self, sheets: list[Sheet], outliers: list[Outlier], corner: tuple[int, int]
@@ -145,18 +146,22 @@ class GoodSheets:
             raise ValueError(
                 f"most good images look flawed, each in its own way, or else {NO_REPEAT}"
             )
-        _check_one_product(sheets)
+        _check_colours([sheets[k] for k in kept])
+        _check_exposures([sheet for sheet in sheets if sheet.number in self.numbers])
         return kept
 
 
-def _check_one_product(sheets: list[Sheet]) -> None:
-    """Limits that spanned these differences would pass a wrong or a missing ink."""
+def _check_colours(sheets: list[Sheet]) -> None:
+    """Limits that spanned several colours would pass a wrong or a missing ink."""
     colours = [_worst(sheet, "colour") * _USUAL.colour for sheet in sheets]
     if (apart := np.quantile(colours, 0.75)) > _OTHER_COLOUR:
         raise ValueError(
             f"the good images differ in colour, many by a ΔE00 of {apart:.0f}, so they are not one"
             " repeating picture: teach a model for each kind, or use the surface inspector"
         )
+
+
+def _check_exposures(sheets: list[Sheet]) -> None:
     gains = [sheet.levels.brightness for sheet in sheets]
     if (ratio := max(gains) / min(gains)) > _MOST_EXPOSURE:
         raise ValueError(
@@ -194,6 +199,6 @@ def _off_zones(sheets: list[Sheet]) -> dict[int, str]:
         usual = np.array([np.median([*seen.values()], axis=0)] * 2)
         for k, measures in seen.items():
             score, kind = worst_of(measures, usual)
-            if score > _FLAWED:
+            if score > _UNSOUND:
                 reasons[k] = f"has variable data that is {kind}"
     return reasons

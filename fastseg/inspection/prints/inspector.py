@@ -44,6 +44,8 @@ class PrintInspector(Inspector, kind="print-inspector"):
         On `colour`, `tone`, `register` and `blur`.
     levelling : Levelling
         How much of a difference is put down to lighting.
+    spot_weights : tuple of float
+        How much each of three channels counts in a spot. A grey print takes the first.
     thresholded : bool
         Whether `golden` is black and white, so that its outlines may be ragged.
     channel_order : {"RGB", "BGR"}
@@ -70,6 +72,7 @@ class PrintInspector(Inspector, kind="print-inspector"):
     _: KW_ONLY
     criterion_limits: CriterionLimits = field(default_factory=CriterionLimits)
     levelling: Levelling = field(default_factory=Levelling)
+    spot_weights: tuple[float, ...] = (1.0, 1.0, 1.0)
     thresholded: bool = False
     channel_order: str = "RGB"
     variable: np.ndarray | None = None
@@ -111,6 +114,9 @@ class PrintInspector(Inspector, kind="print-inspector"):
         boxes = real_array("suggested_variable", boxes, int, (None, 4), 0, max(size))
         self._set(
             golden=golden,
+            spot_weights=tuple(
+                real_array("spot_weights", self.spot_weights, float, (3,), 0.5, 1).tolist()
+            ),
             areas=real_array("areas", self.areas, np.uint8, size, 0, 4),
             limits=real_array("limits", self.limits, np.uint16, (4, *size), 1, 0xFFFF),
             min_sizes=tuple(real_array("min_sizes", self.min_sizes, int, (4,), 1, 2**31).tolist()),
@@ -154,6 +160,7 @@ class PrintInspector(Inspector, kind="print-inspector"):
             golden,
             compared,
             box_of(areas),
+            spot_weights=self.spot_weights[: self.channels],
             own=np.s_[top : top + len(self.golden)],
             rendered=self.levelling.black > 0,
             thresholded=self.thresholded,

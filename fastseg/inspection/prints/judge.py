@@ -64,7 +64,7 @@ class Judge:
         heat_map: bool,
         confine: Callable[[Comparison], None] | None = None,
     ) -> Report:
-        """`confine` may take the excess out of the rows that another report covers."""
+        """On a web, `confine` takes the excess out of the rows that other reports cover."""
         settings = self.settings
         with self.comparer.compare(view, pose.matrix, settings.levelling) as comparison:
             levels = comparison.levels
@@ -77,19 +77,24 @@ class Judge:
                 confine(comparison)
             score, defects, reasons = self._defects(comparison, view.frame.shape)
             heat = self._heat(comparison) if heat_map else None
-            for zone, severity, defect in self._variable_data(comparison, pose, view.frame.shape):
-                score, defects = max(score, severity), defects + [defect] * (severity > 1)
+            zones = list(self._variable_data(comparison, pose, view.frame.shape))
+            for zone, defect in zones:
+                score = max(score, defect.severity)
+                defects += [defect] * (defect.severity > 1)
                 if heat is not None:
-                    heat[zone.slices(self.comparer.corner)][zone.inside] = severity
+                    heat[zone.slices(self.comparer.corner)][zone.inside] = defect.severity
             readings = self.gauge.read(comparison)
         criteria = settings.criterion_limits.applied(readings, settings.sensitivity)
         scores = [abs(criterion.value) / criterion.limit for criterion in criteria]
         if heat is not None:
             heat = projected(heat, Pose(matrix=comparison.alignment.matrix), view.frame.shape)
+        failures = self._failures(levels)
+        if len(zones) < len(self.zones) and not confine:
+            failures.append(Reason(Cause.CUT_OFF, "variable data is cut off by the frame"))
         return verdict(
             max(score, *scores),
             defects,
-            self._failures(levels),
+            failures,
             reasons
             + [reason_for(each) for each, over in zip(criteria, scores, strict=True) if over > 1],
             judged=comparison.share,
@@ -141,19 +146,21 @@ class Judge:
 
     def _variable_data(
         self, comparison: Comparison, pose: Pose, shape: tuple[int, ...]
-    ) -> Iterator[tuple[Zone, float, Defect]]:
+    ) -> Iterator[tuple[Zone, Defect]]:
+        """Each zone in view, as a defect whose severity may be below 1."""
         for zone, taught in zip(self.zones, self.settings.zone_ranges, strict=True):
             if (measures := zone.measure(comparison, self.comparer.corner)) is not None:
                 score, kind = worst_of(measures, taught)
                 top, left, bottom, right = zone.box
                 corners = [(y, x) for y in (top, bottom - 1) for x in (left, right - 1)]
                 rows, columns = pose.to_frame(corners).T
-                centroid = float(rows.mean()), float(columns.mean())
-                score *= self.settings.sensitivity
+                box, centroid = (
+                    box_around(rows, columns, shape),
+                    (rows.mean().item(), columns.mean().item()),
+                )
                 yield (
                     zone,
-                    score,
-                    Defect(box_around(rows, columns, shape), centroid, zone.size, kind, score),
+                    Defect(box, centroid, zone.size, kind, score * self.settings.sensitivity),
                 )
 
     def _heat(self, comparison: Comparison) -> np.ndarray:

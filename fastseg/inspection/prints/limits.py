@@ -37,19 +37,21 @@ class Tolerance(NamedTuple):
 
 TOLERANCES = {
     Area.HOMOGENEOUS: Tolerance(12, 0.6, 0.45, 0.3),  # flat colour is held tightly
-    Area.EDGE: Tolerance(16, 0.6, 0.45, 0.4),  # an outline may move
+    Area.EDGE: Tolerance(16, 0.6, 0.45, 0.33),  # an outline may move
     Area.RASTER: Tolerance(16, 0.5, 0.36, 0.25),  # a tint is judged by its tone, not its dots
     Area.AQUARELLE: Tolerance(16, 0.55, 0.4, 0.35),  # a picture, by its local range
 }
 _UNEVEN = 0.008  # of a pixel's brightness, for the lighting that levelling misses
 # Detail as sharp as a pixel is sampled differently in every frame, by this share of its contrast.
-_ALIASING, _SMOOTH = (0.45, 0.35, 0.35, 0.12), 70
+_ALIASING, _SMOOTH = (0.45, 0.35, 0.35, 0.12), (90, 70, 70, 70)
 # The least limits over a thresholded outline. A straight one is rounded alike all along a line.
 _AT_OUTLINES = (18, 56, 56, 10)
+# A colour sensor has half as many red or blue pixels as green, so their finest detail counts less.
+SPOT_WEIGHTS = {1: (1.0, 1.0, 1.0), 3: (0.75, 1.0, 0.75)}
 # Cameras and JPEG keep colour at half the resolution: this share of a step in hue may be smeared.
 _FRINGE = (0.5, 0.5, 0.5, 0.2)
 # Demosaicing tints a straight edge all along it, by this share of its steepness beyond `_SOFT`.
-_MOSAIC, _SOFT = (0, 0.45, 0.45, 0.11), 15
+_MOSAIC, _SOFT = (0, 0.45, 0.45, 0.18), 15
 
 
 def factors_of(limits: np.ndarray, compared: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.inspection.prints.kernels import median
@@ -35,16 +35,22 @@ def with_margins(image: np.ndarray) -> np.ndarray:
 
 
 class Residual:
-    """Differences in UNITs, inside the margins of zeros that the shape sums need."""
+    """Differences in UNITs, inside the margins of zeros that the shape sums need.
 
-    def __init__(self, channels: int, height: int, width: int) -> None:
+    Each channel's spot sums count by its weight, which is 1 at most.
+    """
+
+    def __init__(self, channels: int, height: int, width: int, weights: ArrayLike = 1) -> None:
+        self._weights = np.full(channels, np.multiply(weights, 32768)).astype(np.uint16)
         self.planes = blank_planes(channels, height + 2 * TOP, width + 2 * LEFT, np.int16)
         self.values = self.planes[:, TOP:-TOP, LEFT : LEFT + width]
         self.peaks = np.zeros(height, np.uint16)
 
     def weigh(self, factors: np.ndarray, out: np.ndarray, workers: int | None) -> None:
         threads = useful_workers(workers, self.values.size * 0.3)
-        over_rows(weigh, (self.planes, factors, out, self.peaks), len(self.peaks), threads)
+        over_rows(
+            weigh, (self.planes, self._weights, factors, out, self.peaks), len(self.peaks), threads
+        )
 
     def sums(self, workers: int | None, out: np.ndarray | None = None) -> np.ndarray:
         """Each shape's sum in its worst channel, as four uint16 planes."""

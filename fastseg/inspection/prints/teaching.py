@@ -20,7 +20,7 @@ from fastseg.inspection.prints.criteria import CriterionLimits
 from fastseg.inspection.prints.good_sheets import NO_REPEAT, GoodSheets, Sheet
 from fastseg.inspection.prints.inspector import CHANNEL_ORDERS, SMALLEST_SIDE, PrintInspector
 from fastseg.inspection.prints.levelling import Levelling
-from fastseg.inspection.prints.limits import TOLERANCES, area_limits
+from fastseg.inspection.prints.limits import SPOT_WEIGHTS, TOLERANCES, area_limits
 from fastseg.inspection.prints.variable import MEASURES, Zone, zones_of
 
 _INK_LEVEL = 64  # the lightest that pure black artwork may look in a photograph
@@ -139,6 +139,7 @@ def fit_print_inspector(
         limits,
         tuple(sizes),
         levelling=levelling,
+        spot_weights=SPOT_WEIGHTS[images.channels],
         thresholded=thresholded,
         channel_order=channel_order,
         variable=changing,
@@ -163,8 +164,10 @@ def _learnt(inspector: PrintInspector, sheets: GoodSheets) -> tuple[dict[str, An
         return {"criterion_limits": CriterionLimits()}, ()
     measured = sheets.measured(judge)
     scores = [sheet.score for sheet in measured]
-    steady = len(scores) == 1 or max(scores) < _STEADY_SCORE
-    variation = None if steady else sheets.variation(comparer, inspector.limits[:, *comparer.box])
+    variation = None
+    if len(scores) > 1 and max(scores) >= _STEADY_SCORE:
+        changed = _CHANGED * np.ptp(_shadows_and_highlights(comparer.golden))
+        variation = sheets.variation(comparer, inspector.limits[:, *comparer.box], changed)
     kept = sheets.sound(measured, variation.outliers() if variation else [], comparer.corner)
     looseness = _looseness([measured[k] for k in kept]) if variation else 1
     learnt = _ranges([measured[k] for k in kept], inspector.levelling, looseness)
@@ -172,8 +175,7 @@ def _learnt(inspector: PrintInspector, sheets: GoodSheets) -> tuple[dict[str, An
         return learnt, ()
     if variation is None:
         return learnt, [scores[k] for k in kept]
-    places = variation.changing_places(_CHANGED * np.ptp(_shadows_and_highlights(comparer.golden)))
-    learnt["suggested_variable"] = _suggested(places, comparer)
+    learnt["suggested_variable"] = _suggested(variation.changing, comparer)
     learnt["limits"] = inspector.limits.copy()
     learnt["limits"][:, *comparer.box], left_out = variation.widened(kept, scores, looseness)
     return learnt, left_out

@@ -24,7 +24,7 @@ _ORDINARY = 0.4  # of a limit: noise and resampling reach this on any sheet
 # turn up next, and by how many times it may exceed their root mean square.
 _CAUTIONS = ((1, 3.0), (2, 2.5), (4, 2.0), (8, 1.7))
 _USUAL_REACH, _USUAL_TIMES = 4, 3.0  # the same, against their median, beyond which lies a flaw
-_HEADROOM = 1.2
+_HEADROOM, _MOST_OVER_USUAL = 1.2, 2.2  # over the highest left-out score, and over their median
 _MOST_CHANGING = 0.25  # of the print: where more differs, the cause is not variable data
 _PLACE = 4  # squares: differences this near to each other are in one place
 
@@ -43,10 +43,13 @@ def spread_sample(numbers: Sequence[int]) -> list[int]:
 
 
 class Variation:
-    """`limits` are (4, H, W), and `sheets` yields each good's shape sums."""
+    """`limits` are (4, H, W), and `sheets` yields each good's shape sums.
+
+    A spot that differs by `changed` grey levels shows other content.
+    """
 
     def __init__(
-        self, limits: np.ndarray, compared: np.ndarray, sheets: Iterable[np.ndarray]
+        self, limits: np.ndarray, compared: np.ndarray, sheets: Iterable[np.ndarray], changed: float
     ) -> None:
         self._limits, self._inside = limits, pooled(compared, SQUARE)
         self._least = np.ascontiguousarray(
@@ -64,15 +67,20 @@ class Variation:
             return np.ceil(levels).clip(0, 255).astype(np.uint8).reshape(-1, levels.shape[2])
 
         self._overshoots = Goods(map(overshoot, sheets))
+        boxes = self._changing_places(changed)
+        self.changing = boxes * SQUARE
+        # Variable data that nobody marked must neither blame a sheet nor loosen the rest.
+        self._fixed = np.ones_like(self._inside)
+        for top, left, bottom, right in boxes.tolist():
+            self._fixed[top:bottom, left:right] = False
 
     def _overshoot(self, number: int) -> np.ndarray:
         return self._overshoots[number].reshape(self._least.shape)
 
     def _scores(self, number: int, extra: np.ndarray | float) -> np.ndarray:
         """In each square, a bound on a sheet's excess over limits with so many more grey levels."""
-        return ((self._overshoot(number) + _ORDINARY * self._least) / (self._least + extra)).max(
-            axis=0
-        )
+        reached = self._overshoot(number) + _ORDINARY * self._least
+        return (reached / (self._least + extra)).max(axis=0) * self._fixed
 
     def outliers(self) -> list[Outlier]:
         """Each sheet against what most of them show, which no minority can change."""
@@ -92,8 +100,8 @@ class Variation:
             outliers.append(Outlier(float(scores.max()), place, float(share)))
         return outliers
 
-    def changing_places(self, contrast: float) -> np.ndarray:
-        """(N, 4) boxes in which most sheets differ by spots of `contrast`, if the rest is quiet."""
+    def _changing_places(self, contrast: float) -> np.ndarray:
+        """(N, 4) boxes of squares in which most sheets show other content, if the rest is quiet."""
         count = len(self._overshoots)
         anywhere = np.zeros_like(self._inside)
         for number in range(count):
@@ -105,19 +113,21 @@ class Variation:
         changing = sheets[1:] > count / 2
         boxes = places.table["bbox"]
         covered = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum()
-        return boxes[changing & (covered < _MOST_CHANGING * self._inside.sum())] * SQUARE
+        return boxes[changing & (covered < _MOST_CHANGING * self._inside.sum())]
 
     def widened(
         self, kept: Sequence[int], plain: Sequence[float], looseness: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Limits that the `kept` sheets pass when each is left out, and their scores then.
+        """Limits for the `kept` sheets, and the score of each by the limits that the others give.
 
         `plain` holds every sheet's score by the limits as they were, which `looseness` multiplies.
         """
         trials = []
         for reach, times in _CAUTIONS:
             extra, scores = self._left_out(kept, plain, looseness, reach, times)
-            scale = limit_above(scores, 1.0, _HEADROOM)
+            # One sheet's oddity is learnt where it lies, and is no reason to loosen the rest.
+            most = max(_MOST_OVER_USUAL * float(np.median(scores)), 1)
+            scale = min(limit_above(scores, 1.0, _HEADROOM), most)
             width = np.log(scale * (looseness * self._least + extra)[:, self._inside]).mean()
             trials.append((width, scale, extra, scores))
             if scale == 1:

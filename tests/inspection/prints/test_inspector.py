@@ -11,7 +11,7 @@ from benchmarks import press
 from benchmarks.scans import DATA
 from fastseg import Area
 from fastseg.display import samples
-from tests.support import needs_data, noise
+from tests.support import ROOT, needs_data, noise
 
 
 @pytest.fixture(scope="module")
@@ -204,3 +204,14 @@ def test_results_are_the_same_for_any_workers(good_sheets, sheet):
     one, many = (fastseg.fit_print_inspector(good_sheets[:3], workers=n) for n in (1, 5))
     assert (one.limits == many.limits).all()
     assert one.inspect(flawed, workers=1) == many.inspect(flawed, workers=5)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_saved_models_keep_their_answers(version):
+    folder = ROOT / "tests" / "saved_models"
+    inspector = fastseg.load(folder / f"print-inspector-{version}.json")
+    good, flawed = (fastseg.read_image(folder / f"{name}.png") for name in ("good", "flawed"))
+    assert inspector.inspect(good).score < 0.05
+    report = inspector.inspect(flawed)
+    assert report.reasons[-1] == "1 off colour"
+    assert report.defects[0].bbox == pytest.approx((27, 18, 69, 63), abs=3)

@@ -50,9 +50,10 @@ def test_the_pyramid_agrees_with_its_oracle():
 
 @pytest.mark.parametrize(("workers", "width"), [(1, 67), (3, 64), (9, 33)])
 def test_shape_sums_and_their_excess_agree_with_the_oracle(workers, width):
-    residual, rng = Residual(3, 41, width), np.random.default_rng(width)
+    residual, rng = Residual(3, 41, width, (0.5, 1, 0.75)), np.random.default_rng(width)
     residual.values[..., 1:-1] = rng.integers(-255, 256, (3, 41, width - 2)) * UNIT
     means = shape_means(residual.values / UNIT)
+    means[0] = shape_means(residual.values / UNIT * np.reshape((0.5, 1, 0.75), (3, 1, 1)))[0]
     assert_allclose(residual.sums(workers)[..., :width] / PER_LEVEL, means, atol=0.1)
     allowed, compared = rng.integers(8, 200, means.shape, np.uint16), noise(41, width) > 40
     excess = planes.blank_planes(1, 41, width, np.uint16)

@@ -1,9 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 import fastseg
+from benchmarks import label
 
 LOT, BARS = np.s_[70:115, 20:300], np.s_[130:200, 20:300]
 
@@ -70,6 +73,8 @@ def test_teaching_suggests_what_differs_in_every_good(shoot):
     (box,) = inspector.suggested_variable
     assert box == pytest.approx((70, 80, 120, 260), abs=16)
     assert "may be variable" in inspector.describe()
+    assert inspector.suspects == ()
+    assert not inspector.inspect(label.blotted(sheet(0), 100, 360, 2, 200))
 
 
 def test_a_blank_or_boundless_zone_is_refused(shoot):
@@ -78,3 +83,9 @@ def test_a_blank_or_boundless_zone_is_refused(shoot):
     for mask, cause in ((variable, "is blank"), (variable | True, "nothing")):
         with pytest.raises(ValueError, match=cause):
             fastseg.fit_print_inspector(frame, variable=mask)
+
+
+def test_a_zone_that_is_cut_off_does_not_pass(inspector, shoot):
+    loose = dataclasses.replace(inspector, pose_limits=fastseg.PoseLimits(max_cut=0.3))
+    assert loose.inspect(shoot(coded(7), 0)[:208])
+    assert loose.inspect(shoot(coded(7), 0)[:185]).reasons[0].code == "cut off"

@@ -108,14 +108,15 @@ def _advance(residual: Memory, sums: Memory, y: Vec, top: Vec) -> None:
             sums[c, y + 4 & RING - 1, x] = three
 
 
-def _shapes(sums: Memory, y: Vec) -> Iterator[tuple[Span, list[Vec]]]:
+def _shapes(sums: Memory, weights: Memory, y: Vec) -> Iterator[tuple[Span, list[Vec]]]:
     """Yield, along a row, each shape's largest absolute sum over the channels."""
     above, here, below = (y + dy & RING - 1 for dy in (-1, 0, 1))
     for x in sweep(LEFT, sums.shape[2] - LEFT, LANES):
         peaks = [Variable(constant([0] * LANES, np.int16)) for _ in SHAPE_SUMS]
         for c in count(0, sums.shape[0]):
+            spot = abs(total(sums[c, row, x] for row in (above, here, below))).view(np.uint16)
             values = (
-                total(sums[c, row, x] for row in (above, here, below)),
+                (spot << 1).high_product(weights[c]).view(np.int16),
                 sums[c, _LINES, x],
                 total(sums[c, here, x + dx] for dx in range(-6, 7, 3)),
                 total(sums[c, _PATCHES, x + dx] >> 2 for dx in (-3, 0, 3)) + 1,
@@ -126,14 +127,16 @@ def _shapes(sums: Memory, y: Vec) -> Iterator[tuple[Span, list[Vec]]]:
 
 
 @traced()
-def _weigh(sums: Memory, factors: Memory, out: Memory, peaks: Memory, y: Vec) -> None:
+def _weigh(
+    sums: Memory, weights: Memory, factors: Memory, out: Memory, peaks: Memory, y: Vec
+) -> None:
     with when(factors.shape[0] == 0):
-        for x, values in _shapes(sums, y):
+        for x, values in _shapes(sums, weights, y):
             for k, value in enumerate(values):
                 out[k, y, x] = value
     with when(factors.shape[0] > 0):
         peak = Variable(constant([0] * LANES, np.uint16))
-        for x, values in _shapes(sums, y):
+        for x, values in _shapes(sums, weights, y):
             worst = values[0].high_product(factors[0, y, x])
             for k in range(1, len(values)):
                 worst = maximum(worst, values[k].high_product(factors[k, y, x]))
@@ -141,10 +144,16 @@ def _weigh(sums: Memory, factors: Memory, out: Memory, peaks: Memory, y: Vec) ->
         peaks[y] = peak.value.fold(maximum)
 
 
-@kernel(reads("int16", 3), reads("uint16", 3), writes("uint16", 3), writes("uint16"), INT, INT)
-def weigh(residual: Any, factors: Any, out: Any, peaks: Any, top: int, bottom: int) -> None:
+@kernel(
+    *(reads("int16", 3), reads("uint16"), reads("uint16", 3)),
+    *(writes("uint16", 3), writes("uint16"), INT, INT),
+)
+def weigh(
+    residual: Any, weights: Any, factors: Any, out: Any, peaks: Any, top: int, bottom: int
+) -> None:
     """Each pixel's worst shape, as sum × factor ÷ 65536, and each row's peak.
 
+    Each channel's spot counts by its weight, in 32768ths.
     With no factors, `out` gets the four sums themselves. The first and last columns must be zeros.
     """
     shape = len(residual), RING + 2, residual.shape[2]
@@ -155,4 +164,4 @@ def weigh(residual: Any, factors: Any, out: Any, peaks: Any, top: int, bottom: i
     for y in range(top - 14, bottom):
         _advance(residual, sums, y, top)
         if y >= top:
-            _weigh(sums, factors, out, peaks, y)
+            _weigh(sums, weights, factors, out, peaks, y)
