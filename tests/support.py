@@ -1,6 +1,7 @@
 """Inputs and helpers that several test files share."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -44,6 +45,14 @@ LAYOUTS = {
         np.dstack([a, a[:, ::-1]])[..., :4].copy()[..., :3] if a.ndim == 3 else a
     ),
 }
+
+
+def run_examples(page):
+    """Run a page's Python blocks in turn, and return the names that they set."""
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        exec(example, names)
+    return names
 
 
 def python(code, *arguments, timeout=240, **environment):

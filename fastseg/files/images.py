@@ -14,11 +14,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image
-from PIL.BmpImagePlugin import BmpImageFile
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile, PngInfo
-from PIL.PpmImagePlugin import PpmImageFile
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.PngImagePlugin import PngInfo
 
 from fastseg.core.arguments import whole_number
 from fastseg.core.frames import size_text
@@ -28,7 +24,7 @@ from fastseg.imaging.depth import to_uint8
 
 MAX_PIXELS = 178_956_970  # Pillow's own default
 SOFTWARE = "fastseg"  # what the PNG files that `write_png` makes are stamped with
-_READERS = PngImageFile, JpegImageFile, BmpImageFile, PpmImageFile, TiffImageFile
+_FORMATS = "PNG", "JPEG", "BMP", "PPM", "TIFF"
 _DAMAGE = OSError, SyntaxError, EOFError, TypeError, LookupError, OverflowError, struct.error
 _TOO_LARGE = Image.DecompressionBombWarning
 _NO_RANGE = "float, signed and 32-bit samples have no known range: save 8 or 16 bits, unsigned"
@@ -113,32 +109,24 @@ def opened(path: PathLike) -> Iterator[Any]:
     with Path(path).open("rb") as file:
         try:
             yield _header(file)
+        except Image.UnidentifiedImageError as error:
+            raise ValueError(
+                f"{path}: truncated, or not a PNG, JPEG, TIFF, BMP or PNM file, or of signed or"
+                " float colour, which has no known range"
+            ) from error
         except (ValueError, Image.DecompressionBombError) as error:
             cause = str(error).partition(", could be")[0]
             damaged = cause.startswith(("not enough", "buffer is not", "Reached EOF"))
             raise ValueError(f"{path}: {'truncated: ' * damaged}{cause}") from error
         except _DAMAGE as error:
             cause = f"truncated, damaged or of an unsupported layout: {error}"
-            if str(error) == "unknown pixel mode":
-                cause = f"its channels or samples are of an unsupported kind; {_NO_RANGE}"
             raise ValueError(f"{path}: {cause}") from error
 
 
 def _header(file: BinaryIO) -> Any:
     """Pillow warns from half its limit on. The filter is held only while the header is read."""
     with _filtering, warnings.catch_warnings(action="ignore", category=_TOO_LARGE):
-        return _only_page(_identified(file))
-
-
-def _identified(file: BinaryIO) -> Any:
-    # `Image.open` would hide why a reader has refused a file of its own format.
-    start = file.read(16)
-    file.seek(0)
-    for reader in _READERS:
-        accepts = Image.OPEN[reader.format][1]
-        if accepts and accepts(start):
-            return reader(file)
-    raise ValueError("truncated, or not a PNG, JPEG, TIFF, BMP or PNM file")
+        return _only_page(Image.open(file, formats=_FORMATS))
 
 
 def _only_page(picture: Any) -> Any:
@@ -153,7 +141,7 @@ def _only_page(picture: Any) -> Any:
             raise ValueError("its only page is marked as a preview: save the full image as a TIFF")
         picture.seek(pages[0])
         count = count if len(pages) > 1 else 1
-    if count > 1:
+    if picture.format != "MPO" and count > 1:  # a camera's JPEG may carry previews
         raise ValueError(f"it has {count} pages: save each page as its own file")
     if picture.width * picture.height > MAX_PIXELS:
         size = size_text(picture.size[::-1])

@@ -14,7 +14,7 @@ from fastseg.cli import main
 from fastseg.display import samples
 from fastseg.jit.compiler import KERNELS
 from tests.cli.files import save
-from tests.support import ROOT, patchy
+from tests.support import ROOT, patchy, run_examples
 
 
 def test_classify_writes_labels_an_overlay_and_shares(run):
@@ -100,6 +100,7 @@ def test_the_tutorials_commands_do_what_it_says(run):
     run("inspect lenient.json cloth/test/bad/51.png")
     run("inspect lenient.json cloth/test/bad/52.png", 1)
     assert "not empty" in run("samples cloth", 2)[1][0]
+    assert run_examples(ROOT / "docs/tutorial.md")["report"].reasons == ("1 anomalous",)
 
 
 def test_bench_tells_whether_the_budget_held(run):
