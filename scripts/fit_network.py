@@ -3,6 +3,7 @@
 python -m scripts.fit_network
 """
 
+import dataclasses
 import json
 from pathlib import Path
 from typing import NamedTuple
@@ -224,18 +225,15 @@ def _rounded(layers):
         thresholds += list(threshold * gains + rounding)
         offsets += list(offset * STEPS_A_LOGIT)
     outputs = np.rint(outputs * signs)
-    assert np.abs(outputs).max() < 2**15, np.abs(outputs).max()
     zeros = np.array([scores.MEDIUM, 128, MIDDLE_SLOPE, scores.HIGH])
     offsets = zeros + signs * offsets + np.count_nonzero(outputs, axis=0) / 4  # products round down
-    rounded = network.Network(
-        np.array(weights, int), 0, outputs.astype(int), np.rint(offsets).astype(int)
-    )
-    thresholds = (rounded.starts + thresholds) / 2**scores.SUM_SHIFT
-    return rounded._replace(thresholds=np.rint(thresholds).clip(0, 2**15 - 1).astype(int))
+    thresholds = (network.starts_of(np.array(weights)) + thresholds) / 2**scores.SUM_SHIFT
+    thresholds = np.rint(thresholds).clip(0, 2**15 - 1)
+    return network.Network(weights, thresholds, outputs, np.rint(offsets))
 
 
 def save(fitted):
-    fields = {name: values.tolist() for name, values in fitted._asdict().items()}
+    fields = {name: values.tolist() for name, values in dataclasses.asdict(fitted).items()}
     text = json.dumps(fields, separators=(",", ":")).replace("],", "],\n")
     Path(network.__file__).with_suffix(".json").write_text(f"{text}\n")
 

@@ -2,14 +2,15 @@
 
 import enum
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastseg.areas.features import AUTO, Scale, area_planner, check_scale
+from fastseg.areas.features import AUTO, Scale, area_planner, check_network, check_scale
 from fastseg.areas.kernels.rules import degrees, ramp
+from fastseg.areas.network import Network
 from fastseg.areas.presets import PRESETS
 from fastseg.core import bands
 from fastseg.core.arguments import real_number
@@ -58,6 +59,9 @@ class AreaClassifier(Model, kind="area-classifier"):
     scale : {1, 2, 3, 4, "auto"}, optional
         1 is the paper's 3×3 ring. 2 to 4 look wider, for halftone periods of up to about 5, 9 and
         13 pixels. "auto", which `classify` uses, suits any period from 2 to 16.
+    network : Network, optional
+        The weights from which "auto" makes its features, such as another classifier's `network`. By
+        default, this release's. They are saved with the classifier. A numbered scale keeps none.
 
     Examples
     --------
@@ -69,13 +73,16 @@ class AreaClassifier(Model, kind="area-classifier"):
     v: tuple[float, ...]
     e: tuple[float, ...]
     scale: Scale = 1
+    network: Network | None = field(default=None, repr=False)
     _planners: ClassVar[dict[str, bands.Planner]]
 
     def __post_init__(self) -> None:
         self._set(v=_rising("v", self.v, 4), e=_rising("e", self.e, 2))
         self._set(scale=check_scale(self.scale))
-        points, results = np.ravel(_ramps(self)), ("labels", "memberships")
-        self._set(_planners={name: area_planner(name, self.scale, points) for name in results})
+        self._set(network=check_network(self.network, self.scale))
+        settings = self.scale, np.ravel(_ramps(self)), self.network
+        results = "labels", "memberships"
+        self._set(_planners={name: area_planner(name, *settings) for name in results})
 
     def predict(
         self, image: ArrayLike, *, out: np.ndarray | None = None, workers: int | None = None

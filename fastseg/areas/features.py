@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from fastseg.areas.kernels.auto_scale import AUTO_KERNELS
 from fastseg.areas.kernels.filters import AREA_KERNELS, SCALES, discrepancy_norms
-from fastseg.areas.network import fitted_network
+from fastseg.areas.network import Network, fitted_network
 from fastseg.core import bands
-from fastseg.core.arguments import one_of, whole_number
+from fastseg.core.arguments import whole_number
 from fastseg.core.frames import channels_of
 
 AUTO: Final = "auto"
@@ -20,9 +20,17 @@ Scale = int | Literal["auto"]
 
 def check_scale(scale: Any) -> Scale:
     if isinstance(scale, str):
-        one_of("scale", scale, (AUTO,))
+        if scale != AUTO:
+            raise ValueError(f"scale must be a whole number or {AUTO!r}, not {scale!r}")
         return AUTO
     return whole_number("scale", scale, SCALES[0], SCALES[-1])
+
+
+def check_network(network: Any, scale: Scale) -> Network | None:
+    """The weights that a scale uses: none for a number, and by default this release's."""
+    if not isinstance(network, Network | None):
+        raise TypeError(f"network must be another classifier's, not {type(network).__name__}")
+    return (network or fitted_network()) if scale == AUTO else None
 
 
 def context_of(scale: Scale) -> int:
@@ -34,8 +42,10 @@ def _kernel(result: str, channels: int, scale: Scale) -> bands.Kernel:
     return AUTO_KERNELS[result] if scale == AUTO else AREA_KERNELS[result, channels, scale]
 
 
-def area_planner(result: str, scale: Scale, breakpoints: np.ndarray) -> bands.Planner:
-    settings = fitted_network().settings(breakpoints) if scale == AUTO else 8 * breakpoints
+def area_planner(
+    result: str, scale: Scale, breakpoints: np.ndarray, network: Network | None
+) -> bands.Planner:
+    settings = network.settings(breakpoints) if network else 8 * breakpoints
     return functools.partial(_plan, result, scale, settings)
 
 
@@ -47,7 +57,7 @@ def _plan(result: str, scale: Scale, settings: np.ndarray, image: Any) -> bands.
 
 @functools.cache
 def _feature_planner(scale: Scale) -> bands.Planner:
-    return area_planner("features", scale, np.zeros(6, np.float32))
+    return area_planner("features", scale, np.zeros(6, np.float32), check_network(None, scale))
 
 
 def ring_features(

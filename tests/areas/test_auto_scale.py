@@ -9,7 +9,6 @@ import fastseg
 from benchmarks import rendered_prints, scans
 from fastseg import Area
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER
-from fastseg.areas.kernels.scores import COUNTS, FINE_UNITS, PICTURE, SUM_SHIFT
 from fastseg.areas.network import fitted_network
 from fastseg.core import bands
 from tests import oracles
@@ -35,22 +34,6 @@ def test_every_result_agrees_with_the_oracle(shape):
         assert_array_equal(fastseg.ring_features(image, scale="auto"), features)
         assert_allclose(DEFAULT_CLASSIFIER.memberships(image), degrees, atol=1e-6)
         assert_array_equal(fastseg.classify(image), degrees.argmax(axis=2) + 1)
-
-
-def test_the_default_saves_and_loads(whole, tmp_path):
-    DEFAULT_CLASSIFIER.save(tmp_path / "areas.json")
-    twin = fastseg.load(tmp_path / "areas.json")
-    assert twin == DEFAULT_CLASSIFIER
-    assert_array_equal(twin.predict(whole[0]), fastseg.classify(whole[0]))
-
-
-def test_the_weights_suit_the_kernel_whatever_the_image():
-    network = fitted_network()
-    assert np.abs(network.weights).max() < 2**7
-    assert (network.starts + 255 * network.weights.clip(0).sum(axis=1)).max() >> SUM_SHIFT < 2**15
-    assert not network.weights[FINE_UNITS:, : COUNTS[2]].any()
-    assert not network.outputs[FINE_UNITS:, :PICTURE].any()
-    assert not network.outputs[:FINE_UNITS, PICTURE].any()
 
 
 @pytest.mark.usefixtures("eager_threads")

@@ -8,7 +8,7 @@ raise ValueError, TypeError, KeyError or IndexError for a damaged file.
 from collections.abc import Callable
 from typing import Any
 
-from fastseg.files.migrations import parts, prints
+from fastseg.files.migrations import areas, parts, prints
 
 VERSION = 2
 
@@ -16,6 +16,7 @@ Fields = dict[str, Any]
 
 # By the version that a step starts from, and the kind of model. Other kinds didn't change.
 _STEPS: dict[tuple[int, str], Callable[[Fields], Fields]] = {
+    (1, "area-classifier"): areas.to_version_2,
     (1, "print-inspector"): prints.to_version_2,
     (1, "part-inspector"): parts.to_version_2,
 }
