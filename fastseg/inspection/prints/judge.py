@@ -17,7 +17,15 @@ from fastseg.inspection.prints.outlines import DUST
 from fastseg.inspection.prints.planes import as_planes
 from fastseg.inspection.prints.variable import Zone, worst_of
 from fastseg.inspection.reasons import Cause, Reason
-from fastseg.inspection.report import MAX_DEFECTS, Defect, Report, box_around, unjudged, verdict
+from fastseg.inspection.report import (
+    MAX_DEFECTS,
+    Criterion,
+    Defect,
+    Report,
+    box_around,
+    unjudged,
+    verdict,
+)
 from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
 
@@ -68,10 +76,8 @@ class Judge:
         settings = self.settings
         with self.comparer.compare(view, pose.matrix, settings.levelling) as comparison:
             levels = comparison.levels
-            if not levels.seen:
-                return unjudged(Reason(Cause.CUT_OFF, "none of the print is in view"))
-            if levels.contrast < _BLANK:
-                return unjudged(Reason(Cause.BLANK, "the frame is blank"))
+            if failure := _failure(levels, settings.levelling):
+                return unjudged(failure)
             self.weigh(comparison, view.workers)
             if confine:
                 confine(comparison)
@@ -85,18 +91,18 @@ class Judge:
                     heat[zone.slices(self.comparer.corner)][zone.inside] = defect.severity
             readings = self.gauge.read(comparison)
         criteria = settings.criterion_limits.applied(readings, settings.sensitivity)
-        scores = [abs(criterion.value) / criterion.limit for criterion in criteria]
+        worst = {each.name: each for each in sorted(criteria, key=_share)}.values()
+        reasons += [reason_for(each) for each in worst if _share(each) > 1]
+        failures = []
+        if len(zones) < len(self.zones) and not confine:
+            failures = [Reason(Cause.CUT_OFF, "variable data is cut off by the frame")]
         if heat is not None:
             heat = projected(heat, Pose(matrix=comparison.alignment.matrix), view.frame.shape)
-        failures = self._failures(levels)
-        if len(zones) < len(self.zones) and not confine:
-            failures.append(Reason(Cause.CUT_OFF, "variable data is cut off by the frame"))
         return verdict(
-            max(score, *scores),
+            max(score, *map(_share, worst)),
             defects,
             failures,
-            reasons
-            + [reason_for(each) for each, over in zip(criteria, scores, strict=True) if over > 1],
+            reasons,
             judged=comparison.share,
             heat_map=heat,
             criteria=tuple(criteria),
@@ -111,13 +117,6 @@ class Judge:
         specks = comparison.ragged or max(self.settings.min_sizes) > 1
         if specks and comparison.residual.peaks.max() > _SPECKS:
             self._erase_specks(comparison)
-
-    def _failures(self, levels: Levels) -> list[Reason]:
-        limits = self.settings.levelling
-        if limits.darkest <= levels.brightness <= limits.brightest:
-            return []
-        text = f"the frame's brightness is {levels.brightness:.0%} of the taught"
-        return [Reason(Cause.EXPOSURE, text)]
 
     def _defects(
         self, comparison: Comparison, shape: tuple[int, ...]
@@ -167,3 +166,19 @@ class Judge:
         height, width = self.comparer.shape
         excess = comparison.work.excess[0, :height, :width]
         return excess * np.float32(self.settings.sensitivity / AT_LIMIT)
+
+
+def _failure(levels: Levels, limits: Levelling) -> Reason | None:
+    """Why a frame can't be judged."""
+    if not levels.seen:
+        return Reason(Cause.CUT_OFF, "none of the print is in view")
+    if levels.contrast < _BLANK:
+        return Reason(Cause.BLANK, "the frame is blank")
+    if not limits.darkest <= levels.brightness <= limits.brightest:
+        text = f"the frame's brightness is {levels.brightness:.0%} of the taught"
+        return Reason(Cause.EXPOSURE, text)
+    return None
+
+
+def _share(criterion: Criterion) -> float:
+    return abs(criterion.value) / criterion.limit

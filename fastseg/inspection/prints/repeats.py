@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _SLACK = 2.0  # rows by which two measurements of one length may differ
 _OVERLAP = 14  # rows: as far as a shape reaches, and a repeat may lie from its place
 _SEAM = 10  # rows on each side of a seam whose limits depend on the other side
+_ALONG = 20.0  # degrees: a print that is turned further doesn't run along the web
 _DRIFT = 0.1  # of a repeat: how far from where it was expected the next one is sought
 _WIDEST_GAP = 0.5  # of a repeat: more than this between two is a missing one
 
@@ -51,19 +53,37 @@ class Repeats:
                 matrix = self._acquired(done, expected if matrix is None else matrix)
             if matrix is None:
                 end = done + len(self._web.rows(done, done + self._height))
-                absent = unjudged(Reason(Cause.NOT_FOUND, "the print was not found"))
+                absent = unjudged(
+                    Reason(Cause.NOT_FOUND, "the print was not found running along the web")
+                )
                 yield dataclasses.replace(absent, rows=(done, end))
             else:
-                expected = _moved(matrix, self._period)
+                first = self._close_gap(matrix, done) if expected is not None else done
+                expected = _lowered(matrix, self._pitch(matrix))
                 end = max(round(self._top(expected)), done + 1)
                 end = done + len(self._web.rows(done, end))
-                yield self._report(matrix, done, end)
+                yield self._report(matrix, first, done, end)
             done = end
             self._web.forget(done - 2 * self._height - self._margin)
 
     def _top(self, matrix: np.ndarray) -> float:
         """The row at which a repeat starts, in the middle of the web."""
         return float(Pose(matrix=matrix).to_frame((0, self._width / 2))[0])
+
+    def _close_gap(self, matrix: np.ndarray, done: int) -> int:
+        """The first row to judge. A repeat may start in what was taken for the gap before it."""
+        early = done - self._top(matrix)
+        if self._period <= self._height or early <= _SLACK:
+            return done
+        period = self._period * (1 - early / self._pitch(matrix))
+        self._period = period if period > self._height + _SLACK else self._height
+        self._lead = 0
+        return max(round(done - early), 0)
+
+    def _pitch(self, matrix: np.ndarray) -> float:
+        """The rows of the web from this repeat to the next."""
+        length = self._top(_moved(matrix, self._height)) - self._top(matrix)
+        return length * self._period / self._height
 
     def _found(self, start: int, stop: int) -> list[np.ndarray]:
         """The repeats that lie nearly whole within some rows, first to last."""
@@ -72,7 +92,11 @@ class Repeats:
         if len(window) < self._height / 2:
             return []
         with self._inspector._view(window, self._workers) as view:
-            poses = [pose for pose in self._inspector._products(view) if pose]
+            poses = [
+                pose
+                for pose in self._inspector._products(view)
+                if pose and abs(pose.angle) < _ALONG
+            ]
         cuts = [self._locator.cut(pose, window.shape) for pose in poses]
         most = max(min(cuts, default=0), 0.2)
         whole = (pose for pose, cut in zip(poses, cuts, strict=True) if cut <= most)
@@ -95,9 +119,9 @@ class Repeats:
         if not self._period:
             self._period = self._period_of(found)
         matrix = found[0]
-        while self._top(matrix) > done + _SLACK:
-            matrix = _moved(matrix, -self._period)
-        return matrix
+        pitch = self._pitch(matrix)
+        skipped = max(math.ceil((self._top(matrix) - done - _SLACK) / pitch), 0)
+        return _lowered(matrix, -pitch * skipped)
 
     def _period_of(self, found: list[np.ndarray]) -> float:
         """The good image shows one repeat exactly, or most of one, or more than one."""
@@ -133,13 +157,14 @@ class Repeats:
         variable = None if model.variable is None else model.variable[rows]
         return model._judge_for(golden, areas, limits, variable, lead)
 
-    def _report(self, matrix: np.ndarray, done: int, end: int) -> Report:
+    def _report(self, matrix: np.ndarray, first: int, done: int, end: int) -> Report:
+        """Of the rows from `done` to `end`, and of any before them from the `first`."""
         # A turned repeat reaches into its neighbours' rows at the web's sides.
         slant = min(abs(matrix[0, 1]) * self._width / 2, self._height / 2 - _OVERLAP)
         if _OVERLAP + slant > self._lead + 2:
             self._lead = _OVERLAP + max(round(1.5 * slant), 0)
             self._judge = self._endless_judge()
-        start = max(done - self._margin - 2 * self._lead, 0)
+        start = max(first - self._margin - 2 * self._lead, 0)
         window = self._web.rows(start, end + self._margin + 2 * self._lead)
         matrix = _lowered(matrix, -start)
         pose, longer = self._locator.pose_of(matrix), Pose(matrix=_moved(matrix, -self._lead))
@@ -147,7 +172,7 @@ class Repeats:
         cut = self._locator.cut(
             Pose(matrix=_lowered(matrix, 4 * self._height)), (2**30, window.shape[1])
         )
-        confine = functools.partial(_confine, first=done - start, stop=end - start)
+        confine = functools.partial(_confine, first=first - start, stop=end - start)
         with self._inspector._view(window, self._workers) as view:
             report = self._judge.report(view, longer, False, confine)
         report = failed(report, self._inspector.pose_limits.broken_by(pose, cut))

@@ -64,3 +64,20 @@ def test_bare_web_is_rejected_and_the_print_is_found_again(inspector, rows):
     for row in (361, 360 + rows // 2, 358 + rows):
         assert not next(report for report in reports if report.rows[1] > row)
     assert all(reports[:2] + reports[-4:])
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_print_that_does_not_run_along_the_web_is_rejected(inspector, turns):
+    assert not any(streamed(inspector, np.tile(np.rot90(REPEAT, turns), (4, 1)), 100))
+
+
+@pytest.mark.parametrize("rows", [12, 30, 55])
+def test_a_gap_after_the_first_repeat_hides_no_later_flaw(inspector, rows):
+    web = np.vstack([REPEAT, np.full((rows, 160), 200, np.uint8), *[REPEAT] * 6])
+    tops = rows + 120 * np.arange(2, 7) + 4
+    for top in tops:
+        web[top : top + 4, 70:74] = 20
+    reports = streamed(inspector, web, 200)
+    boxes = [defect.bbox for report in reports for defect in report.defects]
+    assert all(box[0] <= top < box[2] for box, top in zip(boxes, tops, strict=True))
+    assert reports[-1].judged == pytest.approx(1, abs=0.02)
