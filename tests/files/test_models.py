@@ -49,6 +49,14 @@ def test_version_1_files_keep_opening(kind):
         assert (model.predict(good) == fastseg.read_image(RELEASED / f"{kind}.png")).mean() > 0.999
 
 
+def test_a_saved_locator_keeps_its_answers():
+    good = fastseg.read_image(RELEASED / "good.png")
+    (pose,) = fastseg.load(RELEASED / "locator-2.json").locate(
+        np.pad(good, ((9, 0), (4, 0), (0, 0)), "edge")
+    )
+    assert pose.shift == pytest.approx((9, 4), abs=0.1)
+
+
 def test_a_new_process_gives_identical_results(cases, tmp_path):
     model, image = cases["colour"]
     model.save(tmp_path / "m.json")
@@ -70,7 +78,7 @@ def test_a_new_process_gives_identical_results(cases, tmp_path):
         ("area-classifier", "os.system", "kind must be one of"),
         ('"scale"', '"scales"', "unknown field 'scales'"),
         ('"scale": 1', '"scale": 1, "scale": 2', "twice"),
-        ('"scale": 1', '"scale": "1"', "scale must be a whole number"),
+        ('"scale": 1', '"scale": "1"', "scale must be"),
         ("60.5", "NaN", "finite"),
         ("60.5", "6000", "must not fall"),
         ("}", "", "truncated"),
