@@ -69,7 +69,7 @@ class Outlines(NamedTuple):
     def taken(self, objects: np.ndarray) -> "Outlines":
         """The outlines of these objects, in this order."""
         indices, starts = self.indices(objects)
-        return Outlines(self.points[indices], self.links[indices], starts)
+        return Outlines(self.points.take(indices, 0), self.links.take(indices, 0), starts)
 
     def normals(self) -> np.ndarray:
         """Unit vectors that point out of the objects."""

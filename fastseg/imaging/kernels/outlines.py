@@ -20,6 +20,8 @@ CENTROID, BOX, GAUGES = 7, 9, 13
 FEWEST_POINTS = 8
 MOST_CROSSINGS = 64  # of one row by one outline
 _DIRECTIONS = 16
+_ROUNDING = 0.07  # σ² / (3 × spacing)², as a tip recedes by σ² / 2 times its curvature
+_NEAR_EQUAL = 0.3  # pixels between two widths
 
 
 @helper
@@ -172,7 +174,31 @@ def _extents(points: Memory, first: Vec, stop: Vec, table: Memory) -> None:
 
 
 @helper
-def _calipers(points: np.ndarray, first: int, stop: int, table: np.ndarray) -> tuple[float, float]:
+def _rounding(points: np.ndarray, links: np.ndarray, first: int, stop: int, angle: float) -> float:
+    """What blur has taken off the two ends along a direction, by how sharply they curve.
+
+    The spacing of the points stands for the blur, which is what they are spaced by.
+    """
+    cos, sin, lost = np.float32(math.cos(angle)), np.float32(math.sin(angle)), 0.0
+    for _ in range(2):
+        cos, sin, tip, most = -cos, -sin, first, np.float32(-1e30)
+        for i in range(np.uint64(first), np.uint64(stop)):
+            along = cos * points[i, 0] + sin * points[i, 1]
+            tip, most = np.int64(i) if along > most else tip, max(along, most)
+        drops = 1.0
+        for way in range(2):
+            i = tip
+            for _step in range(3):
+                i += links[i, way]
+            drops *= min(max(most - cos * points[i, 0] - sin * points[i, 1], 0.0), 5.0)
+        lost += _ROUNDING * math.sqrt(drops)  # beside a corner, one side is flat and this is 0
+    return lost
+
+
+@helper
+def _calipers(
+    points: np.ndarray, links: np.ndarray, first: int, stop: int, table: np.ndarray
+) -> tuple[float, float]:
     """The extent at right angles to the narrowest one, and that one."""
     angle, step, width = 0.0, math.pi / _DIRECTIONS, 0.0
     for turn in range(5):
@@ -184,9 +210,14 @@ def _calipers(points: np.ndarray, first: int, stop: int, table: np.ndarray) -> t
             best = 0
             for k in range(_DIRECTIONS):
                 best = k if table[2, k] < table[2, best] else best
-            angle, width = angle + (best - _DIRECTIONS // 2) * step, table[2, best]
-            step /= _DIRECTIONS // 2
-    across = table[2, _DIRECTIONS // 2]
+            # Noise picks the narrowest among near equals, so their middle is the truer direction.
+            total, moment, near = 0.0, 0.0, 0
+            for k in range(max(best - 5, 0), min(best + 6, _DIRECTIONS)):
+                weight = max(table[2, best] + _NEAR_EQUAL - table[2, k], 0.0)
+                total, moment, near = total + weight, moment + weight * k, near + (weight > 0)
+            angle, width = angle + (moment / total - _DIRECTIONS // 2) * step, table[2, best]
+            step = step / (_DIRECTIONS // 2) if near < 3 or not turn else 0.0
+    across = table[2, _DIRECTIONS // 2] + _rounding(points, links, first, stop, angle + math.pi / 2)
     return max(across, width), min(across, width)
 
 
@@ -232,7 +263,7 @@ def gauge_loops(
         gauge[CENTROID] = min(max(centre.real, top), bottom)
         gauge[CENTROID + 1] = min(max(centre.imag, left), right)
         gauge[BOX], gauge[BOX + 1], gauge[BOX + 2], gauge[BOX + 3] = top, left, bottom, right
-        gauge[LENGTH], gauge[WIDTH] = _calipers(points, first, stop, table)
+        gauge[LENGTH], gauge[WIDTH] = _calipers(points, links, first, stop, table)
         for i in range(first, stop if harmonics.shape[1] else first):
             j = i + links[i, AFTER]
             a = complex(points[i, 0], points[i, 1]) - centre

@@ -12,9 +12,7 @@ SMALLEST_OBJECT = 30  # pixels
 _CELLS = 3000  # at which the background is sampled
 _SMOOTH = 0.07  # the most contrast between neighbouring cells of a background
 _CONTRASTS = 0.04 * 1.4 ** np.arange(12)
-_NOISY = (
-    0.03  # changes from pixel to pixel along the border, from which a contrast is down in the noise
-)
+_NOISY = 0.03  # the unrest from which a contrast is down in the noise
 _STEADY = 0.5  # pixels by which a real outline moves from one of those contrasts to the next
 
 
@@ -38,6 +36,12 @@ def foreground(planes: np.ndarray, contrast: float, workers: int | None) -> np.n
     return out.view(bool)
 
 
+def unrest(mask: np.ndarray) -> float:
+    """The changes from pixel to pixel along a mask's border. A plain background has hardly any."""
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return np.count_nonzero(border[1:] != border[:-1]) / len(border)
+
+
 def steady_contrast(planes: np.ndarray, workers: int | None) -> float:
     """A contrast above the noise and the shadows, and below the objects' faintest parts.
 
@@ -53,8 +57,7 @@ def steady_contrast(planes: np.ndarray, workers: int | None) -> float:
         if last is not None:
             outline = np.count_nonzero(mask & last & ~grown(mask, -1))
             moves.append(np.count_nonzero(last & ~mask) / outline if outline else np.inf)
-        border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-        noisy = np.mean(border[1:] != border[:-1]) > _NOISY
+        noisy = unrest(mask) > _NOISY
         last = blobs.painted((large & inner if inner.any() else large) & (not noisy)) > 0
     shifts = np.array(moves)
     steady = shifts <= max(_STEADY, 1.6 * shifts.min())

@@ -9,7 +9,7 @@ import numpy as np
 from fastseg.clustering.fitting import fit_segmenter
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.core.arguments import real_array
-from fastseg.imaging.morphology import axes, clear_of_border, filled, grown, solidity
+from fastseg.imaging.morphology import axes, clear_of_border, filled, grown, solidity, thickness
 from fastseg.imaging.regions import Components
 from fastseg.inspection.parts.background import (
     SMALLEST_OBJECT,
@@ -20,6 +20,7 @@ from fastseg.inspection.parts.background import (
 
 MAX_OBJECTS = 1000
 _CLASS_COUNTS = range(2, 8)
+_MANY = 12  # like blobs: a foil's hundreds of dots are no more convincing
 _SOLID = 0.9  # an object on a card fills this much of the ellipse of its moments
 _NARROWEST = 5  # pixels
 _CRUMB = 0.03  # of the largest object's size: anything smaller is no object
@@ -53,7 +54,8 @@ class _Family(NamedTuple):
 
     @property
     def merit(self) -> float:
-        return self.regularity * (self.step * np.count_nonzero(self.own) * self.blobs) ** 0.5
+        size = np.count_nonzero(self.own) / self.blobs
+        return self.regularity * (self.step * size) ** 0.5 * min(self.blobs, _MANY)
 
 
 def discover(
@@ -122,7 +124,8 @@ def _coincide(held: np.ndarray, loose: np.ndarray) -> bool:
 
 def _step(frame: np.ndarray, body: np.ndarray) -> float:
     """The grey levels between the inside of some outlines and the outside, in the best channel."""
-    inner, outer = grown(body, -1), grown(body, 1)
+    gap = min(max(round(thickness(body) / 40), 1), 4)  # larger objects have wider edges
+    inner, outer = grown(body, -gap), grown(body, gap)
     inside, outside = frame[inner & ~grown(inner, -2)], frame[grown(outer, 1) & ~outer]
     if not (len(inside) and len(outside)):
         return 0.0

@@ -1,21 +1,20 @@
 """The objects of one frame, each measured against its shape."""
 
+import statistics
+
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
-from fastseg.imaging.kernels.outlines import AREA, HOLES, LENGTH, WIDTH
+from fastseg.imaging.kernels.outlines import AREA, HOLES
 from fastseg.imaging.outlines import Outlines
 from fastseg.inspection.parts.kernels import fitting, judging
 from fastseg.inspection.parts.kernels.fitting import GAIN, HUE, OFFSET, PRESENT
-from fastseg.inspection.parts.kernels.sampling import WEIGHTS
-from fastseg.inspection.parts.shapes import Shapes
+from fastseg.inspection.parts.shapes import Shapes, sizes_of
 from fastseg.locating.pose import Pose
 
 EXPOSURES = 0.65, 1.45  # of the taught one
-SIZES = [LENGTH, WIDTH, AREA]
 _NO_HEAT, _NO_MASK = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint8)
 _SCALE_RANGE = 0.08  # by which loose objects may all be nearer or further
-_EDGE_ERROR = np.array([0.6, 0.6, 0.3])  # blurs by which focus and noise may change each size
 _SHADE = 0.25  # a change of brightness counts this much of a change of hue
 
 
@@ -101,22 +100,18 @@ class Examination:
             same = self.whole & (blobs[:, HOLES] <= self.gauges[:, HOLES])
             self.gauges[~same] = blobs[~same]
 
-        levels = shapes.probes[kinds, :, WEIGHTS:].sum(axis=(1, 2)) / (fitting.PROBES * len(planes))
+        levels = shapes.levels[kinds]
         seen = states[:, GAIN] * levels + states[:, OFFSET]
-        gains = np.sort(((seen + 1) / (levels + 1))[self.present])
-        usual = (gains[len(gains) // 2] + gains[(len(gains) - 1) // 2]) / 2 if len(gains) else 1
-        self.exposure = float(min(max(usual, EXPOSURES[0]), EXPOSURES[1]))
-        # Under uneven light, the background beside an object tells how bright it should be.
-        around = states[:, fitting.SURROUND :], shapes.table[kinds, fitting.AROUND :]
-        lit = np.divide(*(colours.sum(axis=1) + 10 * len(planes) for colours in around)).clip(
-            *EXPOSURES
-        )
+        gains = ((seen + 1) / (levels + 1))[self.present].tolist()
+        self.exposure = min(max(statistics.median(gains or [1.0]), EXPOSURES[0]), EXPOSURES[1])
         shade = np.abs(seen - self.exposure * levels)
-        shade = shade if shapes.pocketed else np.minimum(shade, np.abs(seen - lit * levels))
+        if not shapes.pocketed:
+            # Under uneven light, the background beside an object tells how bright it should be.
+            around = states[:, fitting.SURROUND :], shapes.table[kinds, fitting.AROUND :]
+            lit = np.divide(*(colours.sum(axis=1) + 10 * len(planes) for colours in around))
+            shade = np.minimum(shade, np.abs(seen - lit.clip(*EXPOSURES) * levels))
         self._colour_errors = np.maximum(states[:, HUE], _SHADE * shade) / max(self.exposure, 1)
-
-        self._ratios = self.gauges[:, SIZES].clip(0) / shapes.gauges[kinds][:, SIZES]
-        self._ratios[:, 2] **= 0.5
+        self._ratios = sizes_of(self.gauges) / shapes.sizes[kinds]
 
     @property
     def growths(self) -> np.ndarray:
@@ -152,13 +147,11 @@ class Examination:
         work = 2 * shapes.gauges[self.kinds, AREA].sum() * (heat is None)
         arguments = planes, *taught, shapes.blur, notable, *objects, *results
         over_rows(judging.judge_objects, arguments, count, useful_workers(workers, work))
-        spans = np.column_stack([shapes.gauges[:, SIZES[:2]], shapes.thicknesses])[self.kinds]
         growths = self.growths
-        # A clear pocket mirrors its object, which then looks larger, mostly on one side.
         if shapes.pocketed:
-            growths = np.minimum(growths, 0.5 * growths.min(axis=1, keepdims=True).clip(0))
-        changes = np.abs(growths) - _EDGE_ERROR * shapes.blur / spans
-        changes[shapes.symmetries[self.kinds] == 0, :2] = 0  # a round outline has no one length
-        errors[:, judging.SIZE] = (changes * sizes).max(axis=1, initial=0)
+            # A clear pocket mirrors its object, which then looks larger, mostly on one side.
+            growths = np.minimum(growths, np.maximum(0.5 * growths.min(axis=1, keepdims=True), 0))
+        changes = np.maximum(np.abs(growths) - shapes.size_noise[self.kinds], 0)
+        errors[:, judging.SIZE] = (changes * sizes).max(axis=1)
         errors[:, judging.COLOUR] = self._colour_errors
         return errors, spots

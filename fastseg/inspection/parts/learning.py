@@ -65,9 +65,7 @@ def first_shapes(
     # A glint may be as light as the background, but is too narrow for a hole.
     holes = filled(objects) & ~objects
     objects = (objects | holes) & ~(holes & grown(grown(holes, -1), 3))
-    # Dust and lint cling to an outline. The calipers find its true corners again.
-    lint = min(round(_LINT * thickness(objects)), 8)
-    objects = grown(grown(objects, -lint), lint)
+    objects = _without_lint(objects)
     blobs = Components(objects)
     if blobs.count > MAX_OBJECTS:
         raise ValueError(
@@ -82,11 +80,32 @@ def first_shapes(
         )
     )
     kinds, examples = _grouped(loose.features(*found[1:]))
-    chosen = found.taken(examples)
-    if pocketed:  # the ripples are the film's
-        chosen.outlines.points[:] = faired(*chosen.outlines[:2])
-    shapes = _shapes_of(chosen, ranges.smoothed_frame(planes), planes, blur, pocketed)
-    return shapes, kinds, loose.settled(shapes, planes, found, kinds, workers)[:, :3]
+    frame = ranges.smoothed_frame(planes)
+    while True:
+        chosen = found.taken(examples)
+        if pocketed:  # the ripples are the film's
+            chosen.outlines.points[:] = faired(*chosen.outlines[:2])
+        shapes = _shapes_of(chosen, frame, planes, blur, pocketed)
+        states = loose.settled(shapes, planes, found, kinds, workers)
+        # Of just two that differ much, neither can be called the flawed one. They are two shapes.
+        exam = Examination(shapes, planes, kinds, states, workers, mask=objects)
+        bends = np.maximum.reduceat(np.abs(exam.found[:, DISTANCE]), exam.outlines.starts[:-1])
+        odd = bends > np.maximum(_DEEPEST / 2 * shapes.thicknesses, 2 * blur)[kinds]
+        odd = np.setdiff1d(np.flatnonzero(odd & (np.bincount(kinds) == 2)[kinds]), examples)
+        if pocketed or not len(odd):
+            return shapes, kinds, states[:, :3]
+        kinds[odd], examples = len(examples) + np.arange(len(odd)), np.append(examples, odd)
+
+
+def _without_lint(objects: np.ndarray) -> np.ndarray:
+    """Dust and lint cling to an outline. The calipers will find its true corners again."""
+    lint = min(round(_LINT * thickness(objects)), 8)
+    blobs, pieces = Components(objects), Components(grown(grown(objects, -lint), lint))
+    numbers, owners = blobs.painted(), np.zeros(pieces.count + 1, int)
+    owners[pieces.painted()] = numbers
+    # An object that would lose much has thin parts of its own, and stays as it is.
+    main = pieces.table["size"] > 0.95 * blobs.table["size"][owners[1:] - 1]
+    return (pieces.painted(main) > 0) | (objects & ~np.isin(numbers, owners[1:][main]))
 
 
 def _grouped(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

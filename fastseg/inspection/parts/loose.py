@@ -8,7 +8,7 @@ from fastseg.imaging.kernels.outlines import AREA, CENTROID, FILLED, HOLES, LENG
 from fastseg.imaging.morphology import clear_of_border
 from fastseg.imaging.outlines import Outlines
 from fastseg.imaging.regions import Components
-from fastseg.inspection.parts.background import SMALLEST_OBJECT, foreground
+from fastseg.inspection.parts.background import SMALLEST_OBJECT, foreground, unrest
 from fastseg.inspection.parts.edges import SPACING, snapped
 from fastseg.inspection.parts.examination import Examination, placed
 from fastseg.inspection.parts.kernels.fitting import AGREEMENT, SCALE
@@ -16,6 +16,7 @@ from fastseg.inspection.parts.shapes import ORDERS, Shapes, means_of
 from fastseg.inspection.reasons import DefectKind
 from fastseg.inspection.report import MAX_DEFECTS, Defect
 
+_FLOODED = 0.15  # the unrest of a frame in which no object can be told from the background
 _ANGLES = 256
 _PIECE = 0.03  # of the smallest shape's area: anything less is a crumb, and no object
 _PIECE_AT_BORDER = 0.2  # likewise, where the light fails and fixtures reach in
@@ -108,6 +109,8 @@ class Scatter:
         self._scaled = scaled
         self._shapes, self._planes, self._workers = shapes, planes, workers
         self._mask = foreground(planes, contrast, workers)
+        if unrest(self._mask) > _FLOODED:
+            self._mask[:] = False
         self._blobs = Components(self._mask)
         self._sizes, self._smallest = self._blobs.table["size"], shapes.gauges[:, AREA].min()
         self._clear = clear_of_border(self._blobs.table, self._mask.shape)

@@ -119,9 +119,8 @@ def envelope(
             ):
                 least, most = _by_radius(np.argwhere(seen) - shapes.middle, least, most)
             darkest[kind][seen] = np.maximum(least - darker, least.min(axis=0))
-            lightest[kind][seen] = np.minimum(
-                most + lighter, 255 if most.max() > _CLIPPED else most.max(axis=0)
-            )
+            clipped = shapes.pocketed and most.max() > _CLIPPED  # glare, which may be brighter yet
+            lightest[kind][seen] = np.minimum(most + lighter, 255 if clipped else most.max(axis=0))
     return darkest, lightest
 
 

@@ -22,6 +22,7 @@ _ROUND_TURNS = 90  # that are tried on a round object with a pattern
 # a pocket, whose shading turns with the card.
 _PLAIN = 24, 48
 _MIRRORED = 0.08  # of its thickness, by which a pocket's wall may seem to extend an object
+_EDGE_ERROR = np.array([0.6, 0.6, 0.3])  # blurs by which focus and noise may change each size
 _BEND = 0.02  # of its length, by which a good outline may bend
 
 
@@ -68,6 +69,9 @@ class Shapes(Model, kind="part-shapes"):
     harmonics: ClassVar[np.ndarray]
     symmetries: ClassVar[np.ndarray]  # 0 for a round outline
     rim_colours: ClassVar[np.ndarray]
+    levels: ClassVar[np.ndarray]  # the mean grey level of the probes
+    sizes: ClassVar[np.ndarray]  # the length, the width and the root of the area
+    size_noise: ClassVar[np.ndarray]  # the shares of those that are no change
     # What the kernels read.
     rims: ClassVar[np.ndarray]
     table: ClassVar[np.ndarray]
@@ -117,7 +121,11 @@ class Shapes(Model, kind="part-shapes"):
             envelopes=envelopes,
         )
         self._set(rims=self._rims(), probes=np.array([self._probes(k) for k in range(count)]))
-        self._set(table=self._table())
+        self._set(table=self._table(), sizes=sizes_of(gauges))
+        noise = _EDGE_ERROR * self.blur / np.column_stack([self.sizes[:, :2], self.thicknesses])
+        noise[self.symmetries == 0, :2] = np.inf  # a round outline has no one length
+        levels = self.probes[..., WEIGHTS:].sum(axis=2).mean(axis=1) / channels
+        self._set(size_noise=noise, levels=levels)
 
     def __len__(self) -> int:
         return len(self.typical)
@@ -165,9 +173,8 @@ class Shapes(Model, kind="part-shapes"):
         rims[:, fitting.OUTSIDE] = (weights * self.outside).sum(axis=1)
         rims[:, fitting.CONTRAST], rims[:, fitting.SLACK :] = np.sqrt(squares), self.slack
         if self.pocketed:
-            rims[:, fitting.SLACK + 1] += (
-                _MIRRORED * thickness_of(self.gauges)[self.outlines.owners]
-            )
+            mirrored = np.maximum(_MIRRORED * thickness_of(self.gauges), 2.5 * self.blur)
+            rims[:, fitting.SLACK + 1] += mirrored[self.outlines.owners]
         return rims
 
     def _probes(self, kind: int) -> np.ndarray:
@@ -205,6 +212,11 @@ class Shapes(Model, kind="part-shapes"):
                 changes, np.abs(levels - (np.bincount(rings, levels) / counts)[rings])
             )
         return bool(np.count_nonzero(changes > _PLAIN[self.pocketed]) > 0.01 * len(changes))
+
+
+def sizes_of(gauges: np.ndarray) -> np.ndarray:
+    """The length, the width and the root of the area."""
+    return np.maximum(gauges.take([LENGTH, WIDTH, AREA], axis=1), 0) ** (1, 1, 0.5)
 
 
 def thickness_of(gauges: np.ndarray) -> np.ndarray:

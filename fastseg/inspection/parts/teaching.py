@@ -27,7 +27,7 @@ from fastseg.locating.pose import Pose
 _MARGINS = PoseLimits(max_angle=24, min_scale=0.91, max_scale=1.09, max_cut=0.05)
 _STRAY = 12, 0.01  # in pixels, and as a share of the smallest object: less is dust
 _SURROUND_FLOORS = 30.0, 25.0  # grey levels of brightness and of hue
-_BLIND = "the good objects differ so much: use more alike ones, or set speck_limit"
+_BLIND = "the good objects differ so much: use more alike ones, or the surface inspector"
 
 
 def fit_part_inspector(
@@ -128,6 +128,11 @@ def fit_part_inspector(
         draft = _with_scatter(draft, frames, samples, max_angle, workers)
     used = [sample.number for sample in samples]
     suspects = tuple(sorted(set(range(len(frames))) - set(used)))
+    if len(suspects) > max(len(frames) / 2, 2):
+        raise ValueError(
+            f"{len(suspects)} of the {len(frames)} good images are unlike the first, in which"
+            f" {draft.n_objects} objects were found. If that is wrong, point at them with a mask"
+        )
     for number in suspects:
         warnings.warn(f"good image {number} looks flawed, and was left out", stacklevel=2)
     if not samples[0].sound.all():
@@ -221,14 +226,19 @@ def _learnt(
     """With the shapes of the sound objects, those objects, and each good's score when left out."""
     scaled, left_out = draft.contrast is None or draft.n_objects > 1, dict[int, np.ndarray]()
     samples = _samples(draft, goods, poses, left_out, workers)
-    # The first round averages the shapes over the sound objects, and later ones drop the others.
+    # The first round averages the shapes over the sound objects, and later ones drop the others,
+    # unless those are so many that they are ordinary.
     for turn in range(4):
         shapes, errors, flaws = learning.with_ranges(draft.shapes, goods, samples, scaled, workers)
         dropped = {
             s.number: bad | ~s.sound for s, bad in zip(samples, flaws, strict=True) if bad.any()
         }
         single = len(samples) == 1 and len(shapes) == draft.n_objects
-        if single or turn == 3 or (turn and (not dropped or len(dropped) == len(samples) > 1)):
+        if (
+            single
+            or turn == 3
+            or (turn and (not dropped or len(dropped) > max(len(samples) / 3, 1)))
+        ):
             break
         if turn:
             left_out |= dropped

@@ -43,10 +43,10 @@ def out_of_tolerance(gauges: np.ndarray, tolerances: Tolerances, pixel_size: flo
 
 def pixel_boxes(gauges: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The pixels whose middles lie within each outline's box, kept inside the frame."""
-    ends = np.subtract(shape[:2], 1)
-    first = np.ceil(gauges[:, outlines.BOX : outlines.BOX + 2]).clip(0, ends)
-    last = np.floor(gauges[:, outlines.BOX + 2 : outlines.BOX + 4]).clip(first, ends)
-    return np.hstack([first, last + 1]).astype(int)
+    boxes = np.ceil(gauges[:, outlines.BOX : outlines.BOX + 4]).astype(int)
+    boxes[:, :2] = np.minimum(np.maximum(boxes[:, :2], 0), (shape[0] - 1, shape[1] - 1))
+    boxes[:, 2:] = np.minimum(np.maximum(boxes[:, 2:], boxes[:, :2] + 1), shape[:2])
+    return boxes
 
 
 class Verdicts:
@@ -75,7 +75,7 @@ class Verdicts:
     def measurements(self, pixel_size: float | None) -> list[Measurement]:
         """Of every object, there or not."""
         gauges, channels = self._exam.gauges, self._shapes.channels
-        sizes = gauges[:, [LENGTH, WIDTH, AREA]].clip(0)
+        sizes = np.maximum(gauges.take([LENGTH, WIDTH, AREA], axis=1), 0)
         columns = [
             range(len(gauges)),
             map(tuple, pixel_boxes(gauges, self._shape).tolist()),

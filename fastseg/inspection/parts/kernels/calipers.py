@@ -1,12 +1,14 @@
 """Finding edges along an outline's normals, to a fraction of a pixel."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from fastseg.imaging.kernels.outlines import AFTER, BEFORE, normal_at
 from fastseg.inspection.parts.kernels.sampling import (
     CALIPER_ROWS,
+    LANES,
     NX,
     NY,
     WEIGHTS,
@@ -16,11 +18,13 @@ from fastseg.inspection.parts.kernels.sampling import (
     read_profiles,
 )
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
+from fastseg.jit.tracing import Memory, Variable, count, sweep, traced
+from fastseg.jit.vectors import Vec, maximum, minimum, total, where
 
 # Profiles are weighted so that an edge of the usual contrast falls by 1 from inside to outside.
 REACH = 7  # samples on either side of the expected edge
 SAMPLES = 2 * REACH + 1
-NO_EDGE = 1e9
+NO_EDGE = 2.0**20
 GREY_DISCOUNT = 0.85  # shade, glints and foil are grey, so an edge is better told by its hue
 _FAINTEST, _FULL = 0.15, 0.5  # falls over two samples: of any edge, and of one beyond doubt
 _LOWEST = 0.33  # the whole fall of any edge
@@ -28,35 +32,43 @@ _DISTANCE_COST = 0.05  # for each sample, of a full edge's merit
 _BATCH = 256
 
 
+@traced()
+def _edges(profiles: Memory, n: Vec, reach: Vec, edges: Memory) -> None:
+    last, middle = 2 * reach, reach.to(np.float32)
+    for i in sweep(0, n, LANES):
+        contrast = edges[i]
+        zero, full = i.positions(np.int32).to(np.float32) * 0, 1 / (_FULL * contrast)
+        best, merit, top, foot = (Variable(zero + start) for start in (0, -NO_EDGE, 0, 0))
+        for t in count(1, last):
+            inner = [profiles[maximum(t - k, 0), i] for k in (1, 2, 3)]
+            outer = [profiles[minimum(t + k, last), i] for k in (1, 2, 3)]
+            fall, high, low = inner[0] - outer[0], reduce(maximum, inner), reduce(minimum, outer)
+            value = minimum(fall * full, 1) - _DISTANCE_COST * abs(t.to(np.float32) - middle)
+            clear = (fall > _FAINTEST * contrast) & (high - low > _LOWEST * contrast)
+            better = clear & (value > merit.value)
+            for kept, new in ((best, t.to(np.float32)), (merit, value), (top, high), (foot, low)):
+                kept.value = where(better, new, kept.value)
+        # A bevel or a shadow makes a stair of an edge, and no single level cuts that steadily.
+        levels = [foot.value + share * (top.value - foot.value) for share in (0.3, 0.5, 0.7)]
+        places = [Variable(zero + NO_EDGE) for _ in levels]
+        for t in count(0, last):
+            before, after = profiles[t, i], profiles[t + 1, i]
+            run = 1 / (before - after)
+            for level, place in zip(levels, places, strict=True):
+                here = t.to(np.float32) + (before - level) * run
+                nearer = abs(here - best.value) < abs(place.value - best.value)
+                place.value = where((before > level) & (after <= level) & nearer, here, place.value)
+        mean = total(place.value for place in places) * (1 / 3) - middle
+        edges[i] = where((best.value > 0) & (mean < middle + 1), mean, NO_EDGE)
+
+
 @helper
-def find_edge(profiles: np.ndarray, i: int, reach: int, contrast: float) -> float:
-    """How many samples outwards of its middle profile i falls: the nearest of its clear edges."""
-    best, merit, top, foot, last = 0, -NO_EDGE, 0.0, 0.0, 2 * reach
-    for t in range(1, last):
-        fall = profiles[t - 1, i] - profiles[t + 1, i]
-        if fall > _FAINTEST * contrast:
-            value = min(fall / (_FULL * contrast), 1.0) - _DISTANCE_COST * abs(t - reach)
-            if value > merit:
-                high = max(
-                    profiles[t - 1, i], profiles[max(t - 2, 0), i], profiles[max(t - 3, 0), i]
-                )
-                low = min(
-                    profiles[t + 1, i], profiles[min(t + 2, last), i], profiles[min(t + 3, last), i]
-                )
-                if high - low > _LOWEST * contrast:
-                    best, merit, top, foot = t, value, high, low
-    if not best:
-        return NO_EDGE
-    # A bevel or a shadow makes a stair of an edge, and no single level cuts that steadily.
-    total = 0.0
-    for share in (0.3, 0.5, 0.7):
-        level, t = foot + share * (top - foot), best
-        while profiles[t, i] <= level:
-            t -= 1
-        while profiles[t + 1, i] > level:
-            t += 1
-        total += t + (profiles[t, i] - level) / (profiles[t, i] - profiles[t + 1, i])
-    return total / 3 - reach
+def find_edges(profiles: np.ndarray, n: int, reach: int, edges: np.ndarray) -> None:
+    """How many samples outwards of its middle each profile falls, at its nearest clear edge.
+
+    `edges` starts with the contrast that each should have.
+    """
+    _edges(profiles, n, reach, edges)
 
 
 @kernel(
@@ -74,7 +86,7 @@ def snap_points(
     stop: int,
 ) -> None:
     """Each point's normal, the pixels to its edge and that edge's slope; and the rim's colour."""
-    calipers = np.zeros((CALIPER_ROWS, _BATCH), np.float32)
+    calipers, edges = np.zeros((CALIPER_ROWS, _BATCH), np.float32), np.ones(_BATCH, np.float32)
     profiles, inner = np.empty((SAMPLES, _BATCH), np.float32), np.empty((3, _BATCH), np.float32)
     for first in range(start, stop, _BATCH):
         n = min(_BATCH, stop - first)
@@ -102,10 +114,11 @@ def snap_points(
                 high, low = max(high, profiles[t, i]), min(low, profiles[2 * REACH - t, i])
             for t in range(2, 2 * REACH - 1):
                 fall = max(fall, profiles[t - 1, i] - profiles[t + 1, i])
-            edge = find_edge(profiles, i, np.int64(REACH), 1.5 * fall + 1)
-            move = moves[first + i]
-            move[0], move[1] = calipers[NY, i], calipers[NX, i]
-            move[2], move[3] = edge * blur if edge < NO_EDGE else 0.0, fall / (high - low + 1)
+            edges[i], moves[first + i, 3] = 1.5 * fall + 1, fall / (high - low + 1)
+        find_edges(profiles, n, np.int64(REACH), edges)
+        for i in range(n):
+            moves[first + i, 0], moves[first + i, 1] = calipers[NY, i], calipers[NX, i]
+            moves[first + i, 2] = edges[i] * blur if edges[i] < NO_EDGE else 0.0
 
 
 @helper

@@ -9,7 +9,7 @@ from fastseg.inspection.parts.kernels.calipers import (
     NO_EDGE,
     REACH,
     SAMPLES,
-    find_edge,
+    find_edges,
     median_along,
 )
 from fastseg.inspection.parts.kernels.sampling import (
@@ -56,13 +56,17 @@ def _aim(
 ) -> None:
     """Calipers from every `step` rows of a table, in the frame."""
     cos, sin = math.cos(pose[ANGLE]), math.sin(pose[ANGLE])
+    row, column, scale = pose[ROW], pose[COLUMN], pose[SCALE]
     for i in range(n):
-        row = table[first + int(i * step)]
-        out[Y, i] = pose[ROW] + pose[SCALE] * (cos * row[Y] - sin * row[X])
-        out[X, i] = pose[COLUMN] + pose[SCALE] * (sin * row[Y] + cos * row[X])
-        out[NY, i], out[NX, i] = cos * row[NY] - sin * row[NX], sin * row[NY] + cos * row[NX]
+        k = np.uint64(first + int(i * step))
+        y, x, ny, nx = table[k, Y], table[k, X], table[k, NY], table[k, NX]
+        out[Y, i], out[X, i] = (
+            row + scale * (cos * y - sin * x),
+            column + scale * (sin * y + cos * x),
+        )
+        out[NY, i], out[NX, i] = cos * ny - sin * nx, sin * ny + cos * nx
         for channel in range(WEIGHTS, WEIGHTS + 3):
-            out[channel, i] = row[channel]
+            out[channel, i] = table[k, channel]
 
 
 @helper
@@ -80,9 +84,9 @@ def _best_turn(colours: np.ndarray, probes: np.ndarray, typical: np.ndarray, tur
         for j in range(PROBES):
             y = int(height // 2 + 0.5 + cos * probes[j, Y] + sin * probes[j, X])
             x = int(width // 2 + 0.5 + cos * probes[j, X] - sin * probes[j, Y])
-            expected = typical[min(max(y, 0), height - 1), min(max(x, 0), width - 1)]
+            y, x = min(max(y, 0), height - 1), min(max(x, 0), width - 1)
             for channel in range(channels):
-                cost += abs(colours[channel, j] - gain * expected[channel])
+                cost += abs(colours[channel, j] - gain * typical[y, x, channel])
         cost = (cost + 2 * PROBES * channels) * (1 - 0.05 * cos)
         if cost < least:
             best, least = turn, cost
@@ -99,8 +103,8 @@ def _vote(calipers: np.ndarray, profiles: np.ndarray, step: float, pose: np.ndar
     for dy in range(-_VOTES, _VOTES + 1):
         for dx in range(-_VOTES, _VOTES + 1):
             if dy * dy + dx * dx <= _VOTES**2:
-                votes = -0.03 * (dy * dy + dx * dx)
-                for i in range(_FEW):
+                votes = np.float32(-0.015 * (dy * dy + dx * dx))
+                for i in range(np.uint64(0), np.uint64(_FEW), np.uint64(2)):
                     t = np.int32(
                         calipers[NY, i] * np.float32(dy)
                         + calipers[NX, i] * np.float32(dx)
@@ -127,9 +131,12 @@ def _improve(
     for a in range(4):
         for b in range(5):
             system[a, b] = 0.3 * (a == b)  # a round object's turn stays as it is
-    agreement, terms = 0.0, system[4]
+    agreement, terms, edges = 0.0, system[4], profiles[SAMPLES - 1]
     for i in range(_FEW):
-        edge = find_edge(profiles, i, np.int64(4), 0.7)
+        edges[i] = 0.7  # of the taught contrast, as coarse steps miss some of it
+    find_edges(profiles, np.int64(_FEW), np.int64(4), edges)
+    for i in range(_FEW):
+        edge = edges[i]
         if abs(edge) < width:
             y, x = (calipers[Y, i] - pose[ROW]) / radius, (calipers[X, i] - pose[COLUMN]) / radius
             ny, nx, weight = calipers[NY, i], calipers[NX, i], (1 - (edge / width) ** 2) ** 2
@@ -280,7 +287,7 @@ def _split_bends(found: np.ndarray, rim: np.ndarray, links: np.ndarray, bend: fl
     first = 0
     while first < len(found):
         n = links[first, BEFORE] + 1
-        half, total = min(max(n // 16, 8), n // 2), 0.0
+        half, total = min(max(n // 16, 8), (n - 1) // 2), 0.0
         for i in range(first, first + n):
             distance = found[i, DISTANCE]
             found[i, BROAD] = min(distance + rim[i, SLACK], 0) + max(
@@ -288,8 +295,8 @@ def _split_bends(found: np.ndarray, rim: np.ndarray, links: np.ndarray, bend: fl
             )
         for i in range(-2 * half - 1, n):
             ahead, behind = i + half, i - half - 1
-            ahead += n * ((ahead < 0) - (ahead >= n))
-            total += min(max(found[first + ahead % n, BROAD], -bend), bend)
+            ahead += n * (ahead < 0) - n * (ahead >= n)
+            total += min(max(found[first + ahead, BROAD], -bend), bend)
             if i >= 0:
                 total -= min(max(found[first + behind + n * (behind < 0), BROAD], -bend), bend)
                 local, k = found[first + i, DISTANCE] - total / (2 * half + 1), first + i
@@ -375,8 +382,11 @@ def measure_objects(
         contrast = max(quantile(values[_FEW:], few, 0.6) - low, 0.3)
         losses = 0
         for i in range(n):
+            values[i] = contrast
+        find_edges(profiles, n, np.int64(REACH), values)
+        for i in range(n):
             others[i] += low + 0.5 * contrast  # and now the level halfway up the edge
-            edge = find_edge(profiles, i, np.int64(REACH), contrast)
+            edge = values[i]
             values[i] = edge * blur if edge < NO_EDGE and state[PRESENT] >= MISSING_BELOW else 0.0
             if edge == NO_EDGE and len(mask) and state[PRESENT] >= MISSING_BELOW:
                 values[i] = _walk(mask, calipers, i, shape[THICKNESS])

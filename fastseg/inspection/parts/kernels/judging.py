@@ -71,7 +71,8 @@ def _score_span(
             )
             for k, side in ((0, height), (3, width))
         )
-        lows, highs = (envelope.gather((v * width + u) * 8 + k, np.int32) for k in (0, 4))
+        words = envelope.gather((v * width + u) * 8, np.int64)
+        lows, highs = words.to(np.int32), (words >> 32).to(np.int32)
         zero = columns.to(np.float32) * 0
         most, least = Variable(zero - 1e9), Variable(zero + 1e9)
         for channel in count(0, planes.shape[0]):

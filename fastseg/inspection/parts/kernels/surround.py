@@ -4,11 +4,13 @@ import numpy as np
 
 from fastseg.imaging.kernels.planes import PAD
 from fastseg.inspection.parts.kernels.sampling import LANES, bilinear
-from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
-from fastseg.jit.tracing import Memory, Variable, count, sweep, traced, when
-from fastseg.jit.vectors import Vec, maximum, where
+from fastseg.jit.compiler import BOOL, FLOAT, INT, kernel, reads, writes
+from fastseg.jit.tracing import Memory, Span, Variable, count, index, sweep, traced, when
+from fastseg.jit.vectors import Vec, clip, maximum, where
 
 UNJUDGED = 1000  # as the highest level of a cell
+_NEAR = 4
+_SLIGHT = 0.25  # a lower score is taken for shading, whatever its edges
 _CRISP = 0.66  # of a step's height, that it climbs in the middle third of its run
 
 
@@ -55,35 +57,36 @@ def _score_cells(
                 out[row, x] = where(judged & seen, score.value, 0)
 
 
-@helper
-def _step(plane: np.ndarray, y: int, x: int, dy: int, dx: int, across: int) -> float:
-    """The change of level over (dy, dx) either way, averaged along so many lines on each side."""
-    total, down = 0, np.int64(dy != 0)
-    for k in range(-across, across + 1):
-        v, u = y + k * (1 - down), x + k * down
-        total += np.int64(plane[v + dy, u + dx]) - np.int64(plane[v - dy, u - dx])
-    return abs(total) / (2 * across + 1)
+def _step(plane: Memory, middles: Vec, hop: Vec) -> Vec:
+    a, b = (plane.gather(end, np.uint8).to(np.int32) for end in (middles + hop, middles - hop))
+    return (a - b).to(np.float32)
 
 
-@helper
-def _is_crisp(
-    planes: np.ndarray, row: int, column: int, reach: int, run: int, least: float
-) -> bool:
-    """Whether a step lies within reach. Glare and shadows fade away, and texture averages out."""
-    for k in range(4 * reach + 2):
-        dy, dx = k & 1, 1 - (k & 1)
-        y, x = row + dy * (k // 2 - reach), column + dx * (k // 2 - reach)
-        dy, dx = dy * run, dx * run
-        if (
-            3 * run <= y < planes.shape[1] - 3 * run
-            and 3 * run <= x < planes.shape[2] - PAD - 3 * run
-        ):
-            for plane in planes:
-                if _step(plane, y, x, dy, dx, np.int64(0)) > least:
-                    far = _step(plane, y, x, 3 * dy, 3 * dx, np.int64(2))
-                    if _step(plane, y, x, dy, dx, np.int64(2)) > max(least, _CRISP * far):
-                        return True
-    return False
+@traced(BOOL)
+def _is_crisp(planes: Memory, row: Vec, column: Vec, reach: Vec, run: Vec, least: Vec) -> Vec:
+    """Whether a step lies within `reach` runs, or _NEAR. Glare and shadows fade away instead.
+
+    Steps are averaged over five lines, which evens out a foil's texture. A lane is a pixel of the
+    row or the column, and all must lie in the frame.
+    """
+    pitch, crisp = planes.shape[2].to(np.int32), Variable(index(0))
+    lanes = Span(index(0), 2 * _NEAR).positions(np.int32) - _NEAR
+    lanes = clip(lanes, -reach.to(np.int32), reach.to(np.int32)) * run.to(np.int32)
+    for channel in count(0, planes.shape[0]):
+        for way in count(0, 2):
+            along, across = (where(way == k, pitch, 1) for k in (0, 1))
+            middles = row.to(np.int32) * pitch + column.to(np.int32) + lanes * along
+
+            plane, hop = planes[channel], along * run.to(np.int32)
+
+            with when((abs(_step(plane, middles, hop)) > least.to(np.float32)).bits() != 0):
+                near, far = (Variable(lanes.to(np.float32) * 0) for _ in range(2))
+                for line in count(-2, 3):
+                    near.value += _step(plane, middles + across * line.to(np.int32), hop)
+                    far.value += _step(plane, middles + across * line.to(np.int32), 3 * hop)
+                steep = abs(near.value) > maximum(_CRISP * abs(far.value), 5 * least.to(np.float32))
+                crisp.value |= steep.bits().to(np.int64)
+    return crisp.value != 0
 
 
 @kernel(
@@ -109,7 +112,7 @@ def score_surround(
     limits of brightness and hue. `out` starts at 0, and its width is a multiple of LANES.
     """
     _score_cells(planes, terms, low, high, covered, out, top, bottom)
-    peak = 0.0
+    peak, border = 0.0, (_NEAR + 3) * run
     for row in range(top, bottom):
         line = out[row]
         for column in range(len(line)):
@@ -117,14 +120,9 @@ def score_surround(
                 depth = terms[6] * row + terms[7] * column + terms[8]
                 y = int((terms[0] * row + terms[1] * column + terms[2]) / depth + 0.5)
                 x = int((terms[3] * row + terms[4] * column + terms[5]) / depth + 0.5)
-                if _is_crisp(
-                    planes,
-                    y,
-                    x,
-                    reach,
-                    run,
-                    min(max(least, 0.5 * line[column] / terms[11]), 1.6 * least),
-                ):
+                inside = border <= min(y, x, planes.shape[1] - 1 - y, planes.shape[2] - PAD - 1 - x)
+                step = min(max(least, 0.5 * line[column] / terms[11]), 1.6 * least)
+                if line[column] > _SLIGHT and inside and _is_crisp(planes, y, x, reach, run, step):
                     peak = max(peak, line[column])
                 else:
                     line[column] = -line[column]
