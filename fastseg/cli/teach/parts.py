@@ -34,7 +34,7 @@ def declare(commands: Commands) -> None:
     for name, (unit, text) in _LIMITS.items():
         add(f"--{name.replace('_', '-')}", type=positive(float), metavar=unit, help=text)
     for name, (_, power) in GAUGES.items():
-        unit = ", in millimetres with --pixel-size" * bool(power)
+        unit = f", in {'square ' * (power - 1)}millimetres with --pixel-size" * bool(power)
         for end, word in (("min", "least"), ("max", "most")):
             add(f"--{end}-{name}", type=float, metavar="N", help=f"the {word} for an object{unit}")
 

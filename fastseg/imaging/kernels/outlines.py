@@ -20,7 +20,7 @@ CENTROID, BOX, GAUGES = 7, 9, 13
 FEWEST_POINTS = 8
 MOST_CROSSINGS = 64  # of one row by one outline
 _DIRECTIONS = 16
-_ROUNDING = 0.07  # σ² / (3 × spacing)², as a tip recedes by σ² / 2 times its curvature
+_ROUNDING = 0.08  # σ² / (3 × spacing)², as a tip recedes by σ² / 2 times its curvature
 _NEAR_EQUAL = 0.3  # pixels between two widths
 
 
@@ -190,8 +190,8 @@ def _rounding(points: np.ndarray, links: np.ndarray, first: int, stop: int, angl
             i = tip
             for _step in range(3):
                 i += links[i, way]
-            drops *= min(max(most - cos * points[i, 0] - sin * points[i, 1], 0.0), 5.0)
-        lost += _ROUNDING * math.sqrt(drops)  # beside a corner, one side is flat and this is 0
+            drops *= min(max(most - cos * points[i, 0] - sin * points[i, 1] - 0.15, 0.0), 5.0)
+        lost += _ROUNDING * math.sqrt(drops)  # beside a corner, one side drops only by noise
     return lost
 
 

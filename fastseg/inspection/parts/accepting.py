@@ -7,9 +7,9 @@ import numpy as np
 
 from fastseg.imaging.morphology import grown
 from fastseg.inspection.inspector import View
-from fastseg.inspection.parts import ranges
+from fastseg.inspection.parts import layout_judging, loose_judging, ranges
 from fastseg.inspection.parts.examination import Examination
-from fastseg.inspection.parts.kernels.fitting import BROAD, LOCAL
+from fastseg.inspection.parts.kernels.columns import BROAD, LOCAL
 from fastseg.inspection.parts.kernels.judging import (
     BURR,
     COLOUR,
@@ -45,7 +45,7 @@ def widened(
     """The changed fields, and a line on each change."""
     planes, fields, lines = inspector._planes(view), dict[str, Any](), []
     if pose is None:
-        scatter = inspector._scatter(planes, view.workers)
+        scatter = loose_judging.scatter_of(inspector, planes, view.workers)
         if (exam := scatter.examine(scatter.likeliest(inspector.n_objects))) is None:
             raise ValueError("it shows no object")
         if (
@@ -53,17 +53,19 @@ def widened(
         ) > inspector.stray_size:
             fields["stray_size"] = stray / _ROOM
             lines.append(f"the size of strays, to {stray / _ROOM:.0f} pixels")
-        turn, limits = inspector._turn_of(exam), inspector.pose_limits
+        turn, limits = loose_judging.turn_of(inspector, exam), inspector.pose_limits
         if turn > limits.max_angle:
             fields["pose_limits"] = dataclasses.replace(limits, max_angle=min(turn + 1, 180))
             lines.append(f"the turn, to {min(turn + 1, 180):.0f}°")
     else:
-        exam = inspector._examine(planes, pose, view.workers)
+        exam = layout_judging.examine(inspector, planes, pose, view.workers)
     if not exam.present.all():
         raise ValueError("an object is missing from it")
     fields |= _objects(inspector, view, planes, exam, lines)
     if pose and (surround := inspector.surround):
-        cells, peak = inspector._surround_scores(planes, pose, exam, exam.present, view.workers)
+        cells, peak = layout_judging.surround_scores(
+            inspector, planes, pose, exam, exam.present, view.workers
+        )
         if peak * inspector.sensitivity > 1:
             where = grown(
                 np.abs(cells[:, : surround.lowest.shape[2]]) * inspector.sensitivity > _ROOM, 2

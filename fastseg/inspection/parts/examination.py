@@ -7,8 +7,10 @@ import numpy as np
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.imaging.kernels.outlines import AREA, HOLES
 from fastseg.imaging.outlines import Outlines
-from fastseg.inspection.parts.kernels import fitting, judging
-from fastseg.inspection.parts.kernels.fitting import GAIN, HUE, OFFSET, PRESENT
+from fastseg.inspection.parts.kernels import columns, judging
+from fastseg.inspection.parts.kernels.columns import GAIN, HUE, OFFSET, PRESENT
+from fastseg.inspection.parts.kernels.measuring import measure_objects
+from fastseg.inspection.parts.kernels.placing import place_objects
 from fastseg.inspection.parts.shapes import Shapes, sizes_of
 from fastseg.locating.pose import Pose
 
@@ -22,13 +24,11 @@ def placed(
     shapes: Shapes, planes: np.ndarray, kinds: np.ndarray, poses: np.ndarray, workers: int | None
 ) -> np.ndarray:
     """States, with each row, column, angle and scale moved onto the object that is near it."""
-    states = np.zeros((len(kinds), fitting.STATE_COLUMNS))
+    states = np.zeros((len(kinds), columns.STATE_COLUMNS))
     states[:, :4] = poses
     taught = shapes.rims, shapes.outlines.starts, shapes.table, shapes.probes, shapes.typical
     arguments = planes, *taught, shapes.blur, kinds, states
-    over_rows(
-        fitting.place_objects, arguments, len(kinds), useful_workers(workers, 2e4 * len(kinds))
-    )
+    over_rows(place_objects, arguments, len(kinds), useful_workers(workers, 2e4 * len(kinds)))
     return states
 
 
@@ -63,12 +63,12 @@ class Examination:
         homes: np.ndarray | None = None,
     ) -> None:
         self.kinds, self.states = kinds, states
-        self.scales = np.ones(len(kinds)) if homes is None else homes[:, fitting.SCALE]
+        self.scales = np.ones(len(kinds)) if homes is None else homes[:, columns.SCALE]
         self.indices, offsets = shapes.outlines.indices(kinds)
-        self.found = np.empty((offsets[-1], fitting.FOUND_COLUMNS), np.float32)
+        self.found = np.empty((offsets[-1], columns.FOUND_COLUMNS), np.float32)
         arguments = planes, shapes.rims, *shapes.outlines[1:], shapes.table, shapes.probes
         over_rows(
-            fitting.measure_objects,
+            measure_objects,
             (
                 *arguments,
                 shapes.blur,
@@ -84,7 +84,7 @@ class Examination:
         )
         links = shapes.outlines.links.take(self.indices, 0)
         self.outlines = Outlines(self.found[:, :2].copy(), links, offsets)
-        self.present = states[:, PRESENT] >= fitting.MISSING_BELOW
+        self.present = states[:, PRESENT] >= columns.MISSING_BELOW
         if homes is not None and not self.present.all():
             gone = ~self.present
             states[gone, :4] = homes[gone]
@@ -95,8 +95,8 @@ class Examination:
         self.whole = self.present
         if blobs is not None:
             # Dust may cling to a blob, but calipers can't follow the outline of a piece or a heap.
-            bends = np.maximum.reduceat(np.abs(self.found[:, fitting.DISTANCE]), offsets[:-1])
-            self.whole = bends < 2 * shapes.table[kinds, fitting.BEND]
+            bends = np.maximum.reduceat(np.abs(self.found[:, columns.DISTANCE]), offsets[:-1])
+            self.whole = bends < 2 * shapes.table[kinds, columns.BEND]
             same = self.whole & (blobs[:, HOLES] <= self.gauges[:, HOLES])
             self.gauges[~same] = blobs[~same]
 
@@ -107,7 +107,7 @@ class Examination:
         shade = np.abs(seen - self.exposure * levels)
         if not shapes.pocketed:
             # Under uneven light, the background beside an object tells how bright it should be.
-            around = states[:, fitting.SURROUND :], shapes.table[kinds, fitting.AROUND :]
+            around = states[:, columns.SURROUND :], shapes.table[kinds, columns.AROUND :]
             lit = np.divide(*(colours.sum(axis=1) + 10 * len(planes) for colours in around))
             shade = np.minimum(shade, np.abs(seen - lit.clip(*EXPOSURES) * levels))
         self._colour_errors = np.maximum(states[:, HUE], _SHADE * shade) / max(self.exposure, 1)

@@ -1,6 +1,5 @@
 """The part inspector."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Iterator
@@ -14,32 +13,23 @@ from fastseg.clustering.segmenter import Segmenter
 from fastseg.core.arguments import one_of, real_array, real_number
 from fastseg.imaging.kernels.outlines import AREA, HOLES, LENGTH, WIDTH
 from fastseg.inspection.inspector import Inspector, View
-from fastseg.inspection.parts import accepting
-from fastseg.inspection.parts.background import foreground, planes_of
+from fastseg.inspection.parts import accepting, layout_judging, loose_judging
+from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import MAX_OBJECTS
-from fastseg.inspection.parts.examination import Examination, placed, poses_in_frame
-from fastseg.inspection.parts.kernels import fitting, judging
-from fastseg.inspection.parts.loose import Scatter
+from fastseg.inspection.parts.examination import Examination, poses_in_frame
+from fastseg.inspection.parts.kernels import judging
 from fastseg.inspection.parts.shapes import Shapes
 from fastseg.inspection.parts.surround import Surround
 from fastseg.inspection.parts.verdicts import (
     GAUGES,
-    MISSING_SCORE,
     Tolerances,
     Verdicts,
     out_of_tolerance,
 )
-from fastseg.inspection.reasons import Cause, DefectKind, Reason
-from fastseg.inspection.report import Defect, Report, unjudged, verdict
-from fastseg.inspection.webs import Web, on_web
+from fastseg.inspection.report import Report
+from fastseg.inspection.webs import Web
 from fastseg.locating.pose import Pose
 from fastseg.locating.projection import projected
-
-_CUT_OFF = Reason(Cause.CUT_OFF, "cut off by the frame")
-_NO_OBJECTS = Reason(
-    Cause.NOT_FOUND, "no objects found: the frame is empty, or shows another product"
-)
-_UNLIKE = Reason(Cause.WRONG_PRODUCT, "hardly an object is as taught: this may be another product")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -198,7 +188,7 @@ class PartInspector(Inspector, kind="part-inspector"):
         if self.contrast is None:
             return super().inspect_each(image, heat_map=heat_map, workers=workers)
         with self._view(image, workers) as view:
-            return tuple(map(self._in_millimetres, self._each_object(view, heat_map)))
+            return tuple(map(self._in_millimetres, loose_judging.each_object(self, view, heat_map)))
 
     def _learnt(self) -> list[str]:
         where = (
@@ -260,23 +250,6 @@ class PartInspector(Inspector, kind="part-inspector"):
     def _planes(self, view: View) -> np.ndarray:
         return planes_of(view.frame) if view.pyramid is None else view.pyramid.levels[0]
 
-    def _scatter(self, planes: np.ndarray, workers: int | None) -> Scatter:
-        assert self.contrast
-        # A stated size in pixels or millimetres means a camera that stays put.
-        scaled = self.n_objects > 1 and self.pixel_size is None and self.size_limit is None
-        return Scatter(self.shapes, planes, self.contrast, scaled, workers)
-
-    def _examine(self, planes: np.ndarray, pose: Pose, workers: int | None) -> Examination:
-        """The objects of the layout."""
-        homes = poses_in_frame(self.places, pose)
-        states = placed(self.shapes, planes, self.kinds, homes, workers)
-        if self.contrast is None:
-            return Examination(self.shapes, planes, self.kinds, states, workers, homes=homes)
-        if self.n_objects == 1:
-            homes[:, fitting.SCALE] = 1  # a lone object can't vouch for its own scale
-        mask = foreground(planes, self.contrast, workers)
-        return Examination(self.shapes, planes, self.kinds, states, workers, mask=mask, homes=homes)
-
     def _verdicts(
         self, view: View, planes: np.ndarray, exam: Examination, heat: np.ndarray | None
     ) -> Verdicts:
@@ -296,153 +269,16 @@ class PartInspector(Inspector, kind="part-inspector"):
             np.maximum(heat, np.maximum(whole, own * np.float32(self.sensitivity)), out=heat)
         return verdicts
 
-    def _surround_scores(
-        self,
-        planes: np.ndarray,
-        pose: Pose,
-        exam: Examination,
-        sound: np.ndarray,
-        workers: int | None,
-    ) -> tuple[np.ndarray, float]:
-        assert self.surround
-        shapes, kinds = self.shapes, exam.kinds
-        # Whatever is wrong in a pocket is its object's one defect.
-        margins = np.where(
-            sound, shapes.table[kinds, fitting.BEND], 0.45 * shapes.thicknesses[kinds]
-        )
-        margins += 2 * shapes.blur
-        objects = shapes.laid(kinds, exam.states)
-        return self.surround.scores(
-            planes, pose, objects, margins, exam.exposure, shapes.blur, workers
-        )
-
     def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
-        planes, shape = self._planes(view), view.frame.shape
-        heat = np.zeros(shape[:2], np.float32) if heat_map else None
-        if pose is None:
-            return self._judge_loose(view, planes, heat)
-        exam = self._examine(planes, pose, view.workers)
-        verdicts = self._verdicts(view, planes, exam, heat)
-        defects, score = list(verdicts.defects().values()), verdicts.scores.max()
-        reasons = [_UNLIKE] * (len(defects) > max(2, 0.8 * self.n_objects))
-        if self.surround:
-            cells, peak = self._surround_scores(
-                planes, pose, exam, verdicts.plain_scores <= 1, view.workers
-            )
-            score = max(score, peak * self.sensitivity)
-            if peak * self.sensitivity > 1:
-                defects += self.surround.defects(cells * np.float64(self.sensitivity), pose, shape)
-            if heat is not None:
-                on_frame = Pose(matrix=self.surround.to_frame(pose))
-                np.maximum(
-                    heat, projected(cells * np.float32(self.sensitivity), on_frame, shape), out=heat
-                )
-        objects = tuple(
-            m
-            for m, there in zip(verdicts.measurements(self.pixel_size), exam.present, strict=True)
-            if there
-        )
-        gain, judged = (exam.exposure,) * self.channels, 1 - self._cut(view, pose)
-        return verdict(
-            score, defects, (), reasons, objects=objects, heat_map=heat, gain=gain, judged=judged
-        )
-
-    def _judge_loose(self, view: View, planes: np.ndarray, heat: np.ndarray | None) -> Report:
-        """The taught number of objects, wherever they lie, and nothing else."""
-        scatter, shape = self._scatter(planes, view.workers), view.frame.shape
-        if (exam := scatter.examine(scatter.likeliest(self.n_objects))) is None:
-            return unjudged(_NO_OBJECTS)
-        verdicts = self._verdicts(view, planes, exam, heat)
-        defects, failures = (
-            list(verdicts.defects().values()),
-            [_CUT_OFF] * bool(scatter.cut_off.any()),
-        )
-        strays = scatter.strays(exam, self.stray_size / self.sensitivity, heat)
-        defects += strays[0]
-        # Objects of the right number may still be of the wrong kinds.
-        lacking = np.bincount(self.kinds, minlength=len(self.shapes)) - np.bincount(
-            exam.kinds, minlength=len(self.shapes)
-        )
-        whole, middle = (0, 0, shape[0], shape[1]), ((shape[0] - 1) / 2, (shape[1] - 1) / 2)
-        for size in np.repeat(self.shapes.gauges[:, AREA], lacking.clip(0)):
-            defects.append(
-                Defect(
-                    whole, middle, round(size), DefectKind.MISSING, MISSING_SCORE * self.sensitivity
-                )
-            )
-        pose = self._pose_of(exam, 0) if self.n_objects == 1 else None
-        failures += self.pose_limits.broken_by(Pose(angle=self._turn_of(exam)), 0)
-        return verdict(
-            max(verdicts.scores.max(), strays[1]),
-            defects,
-            failures,
-            objects=tuple(verdicts.measurements(self.pixel_size)),
-            heat_map=heat,
-            gain=(exam.exposure,) * self.channels,
-            pose=pose,
-        )
-
-    def _turn_of(self, exam: Examination) -> float:
-        """The degrees by which a lone, whole object's outline is turned. For any other it is 0."""
-        if self.n_objects > 1 or not (exam.whole[0] and self.shapes.symmetries[0]):
-            return 0.0
-        return abs(math.remainder(self._pose_of(exam, 0).angle, 360 / self.shapes.symmetries[0]))
-
-    def _pose_of(self, exam: Examination, k: int) -> Pose:
-        """From the first taught object of its kind to object k."""
-        y, x, taught = self.places[np.argmax(self.kinds == exam.kinds[k])].tolist()
-        row, column, angle, scale, agreement = exam.states[k, : fitting.PRESENT].tolist()
-        cos, sin = scale * math.cos(angle - taught), scale * math.sin(angle - taught)
-        matrix = [
-            [cos, -sin, row - cos * y + sin * x],
-            [sin, cos, column - sin * y - cos * x],
-            [0, 0, 1],
-        ]
-        return Pose.of(matrix, (y, x), 0, min(agreement, 1))
-
-    def _each_object(self, view: View, heat_map: bool) -> Iterator[Report]:
-        planes = self._planes(view)
-        scatter = self._scatter(planes, view.workers)
-        if (exam := scatter.examine(scatter.pieces())) is None:
-            return
         heat = np.zeros(view.frame.shape[:2], np.float32) if heat_map else None
-        verdicts = self._verdicts(view, planes, exam, heat)
-        defects, region = verdicts.defects(), self.region if self.n_objects == 1 else None
-        for k, item in enumerate(verdicts.measurements(self.pixel_size)):
-            yield verdict(
-                verdicts.scores[k],
-                [defects[k]] if k in defects else [],
-                [_CUT_OFF] * bool(scatter.cut_off[k]),
-                pose=self._pose_of(exam, k),
-                objects=(dataclasses.replace(item, passed=False) if scatter.cut_off[k] else item,),
-                heat_map=heat,
-                gain=(exam.exposure,) * self.channels,
-                _region=region,
-            )
+        if pose is None:
+            return loose_judging.judge(self, view, self._planes(view), heat)
+        return layout_judging.judge(self, view, pose, heat)
 
     def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:
-        """Loose objects belong to the window in which they begin. A longer heap is cut off."""
         if self.contrast is None:
-            yield from super()._sections(web, workers)
-            return
-        length, start = math.ceil(self.shapes.gauges[:, LENGTH].max()), 0
-        earlier: list[tuple[int, ...]] = []
-        while len(window := web.rows(top := max(start - length, 0), start + 6 * length)):
-            last = web.ended and web.length <= start + 6 * length
-            with self._view(window, workers) as view:
-                reports = [on_web(r, top, (0, 0)) for r in self._each_object(view, False)]
-            seen, earlier = earlier, []
-            for report in reports:
-                # Windows outline an object a little differently, so their shares overlap.
-                box = report.objects[0].bbox
-                own = box[0] >= start - 4 and (last or box[0] < start + 4 * length)
-                if own and all(np.abs(np.subtract(box, other)[[0, 1]]).max() > 4 for other in seen):
-                    earlier.append(box)
-                    yield dataclasses.replace(report, rows=(box[0], box[2]))
-            if last:
-                return
-            start += 4 * length
-            web.forget(start - length)
+            return super()._sections(web, workers)
+        return loose_judging.sections(self, web, workers)
 
     def _widened(self, view: View, pose: Pose | None) -> tuple[dict[str, Any], list[str]]:
         return accepting.widened(self, view, pose)

@@ -11,7 +11,7 @@ from fastseg.imaging.regions import Components
 from fastseg.inspection.parts.background import SMALLEST_OBJECT, foreground, unrest
 from fastseg.inspection.parts.edges import SPACING, snapped
 from fastseg.inspection.parts.examination import Examination, placed
-from fastseg.inspection.parts.kernels.fitting import AGREEMENT, SCALE
+from fastseg.inspection.parts.kernels.columns import AGREEMENT, SCALE
 from fastseg.inspection.parts.shapes import ORDERS, Shapes, means_of
 from fastseg.inspection.reasons import DefectKind
 from fastseg.inspection.report import MAX_DEFECTS, Defect

@@ -9,7 +9,7 @@ from fastseg.imaging.kernels.planes import PAD
 from fastseg.imaging.morphology import grown
 from fastseg.imaging.outlines import Outlines
 from fastseg.inspection.parts.examination import Examination
-from fastseg.inspection.parts.kernels.fitting import GAIN, OFFSET, TURNS
+from fastseg.inspection.parts.kernels.columns import GAIN, OFFSET, TURNS
 from fastseg.inspection.parts.kernels.judging import INSET
 from fastseg.inspection.parts.kernels.surround import UNJUDGED, opponents
 from fastseg.inspection.parts.shapes import Shapes

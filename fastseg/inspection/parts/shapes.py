@@ -11,7 +11,7 @@ from fastseg.files.models import Model
 from fastseg.imaging.kernels.outlines import AREA, FEWEST_POINTS, LENGTH, PERIMETER, WIDTH
 from fastseg.imaging.outlines import Outlines
 from fastseg.inspection.parts.edges import MAX_BLUR
-from fastseg.inspection.parts.kernels import fitting
+from fastseg.inspection.parts.kernels import columns
 from fastseg.inspection.parts.kernels.calipers import GREY_DISCOUNT
 from fastseg.inspection.parts.kernels.judging import INSET, LIMITS
 from fastseg.inspection.parts.kernels.sampling import NY, WEIGHTS
@@ -144,7 +144,7 @@ class Shapes(Model, kind="part-shapes"):
 
     @property
     def thicknesses(self) -> np.ndarray:
-        return self.table[:, fitting.THICKNESS]
+        return self.table[:, columns.THICKNESS]
 
     def body(self, kind: int, growth: float = 0) -> np.ndarray:
         """A shape's pixels in its picture."""
@@ -163,40 +163,40 @@ class Shapes(Model, kind="part-shapes"):
         return outlines._replace(points=points.astype(np.complex64)[:, None].view(np.float32))
 
     def _rims(self) -> np.ndarray:
-        rims = np.zeros((len(self.points), fitting.RIM_COLUMNS), np.float32)
+        rims = np.zeros((len(self.points), columns.RIM_COLUMNS), np.float32)
         steps = self.inside.astype(float) - self.outside
         squares = np.maximum((steps**2).sum(axis=1), 8.0**2)
         weights = steps - GREY_DISCOUNT * steps.mean(axis=1, keepdims=True)
         weights /= np.maximum((weights * steps).sum(axis=1, keepdims=True), 10)
         rims[:, :NY], rims[:, NY:WEIGHTS] = self.points, self.outlines.normals()
         rims[:, WEIGHTS : WEIGHTS + self.channels] = weights
-        rims[:, fitting.OUTSIDE] = (weights * self.outside).sum(axis=1)
-        rims[:, fitting.CONTRAST], rims[:, fitting.SLACK :] = np.sqrt(squares), self.slack
+        rims[:, columns.OUTSIDE] = (weights * self.outside).sum(axis=1)
+        rims[:, columns.CONTRAST], rims[:, columns.SLACK :] = np.sqrt(squares), self.slack
         if self.pocketed:
             mirrored = np.maximum(_MIRRORED * thickness_of(self.gauges), 2.5 * self.blur)
-            rims[:, fitting.SLACK + 1] += mirrored[self.outlines.owners]
+            rims[:, columns.SLACK + 1] += mirrored[self.outlines.owners]
         return rims
 
     def _probes(self, kind: int) -> np.ndarray:
         """Pixels spread over a shape, with their colours, laid out as calipers are."""
         bodies = (self.body(kind, -share * INSET * self.blur) for share in (1, 0.5, 0))
         pixels = next((np.argwhere(body) for body in bodies if body.any()), self.middle[None])
-        pixels = pixels[(np.arange(fitting.PROBES) * 0.6180339887 % 1 * len(pixels)).astype(int)]
-        probes = np.zeros((fitting.PROBES, WEIGHTS + 3), np.float32)
+        pixels = pixels[(np.arange(columns.PROBES) * 0.6180339887 % 1 * len(pixels)).astype(int)]
+        probes = np.zeros((columns.PROBES, WEIGHTS + 3), np.float32)
         probes[:, :NY] = pixels - self.middle
         probes[:, WEIGHTS : WEIGHTS + self.channels] = self.typical[kind, *pixels.T]
         return probes
 
     def _table(self) -> np.ndarray:
-        table, gauges = np.zeros((len(self), fitting.SHAPE_COLUMNS)), self.gauges
-        table[:, fitting.THICKNESS] = thickness_of(gauges)
-        table[:, fitting.LENGTH] = gauges[:, LENGTH]
-        table[:, fitting.TURNS] = [
+        table, gauges = np.zeros((len(self), columns.SHAPE_COLUMNS)), self.gauges
+        table[:, columns.THICKNESS] = thickness_of(gauges)
+        table[:, columns.LENGTH] = gauges[:, LENGTH]
+        table[:, columns.TURNS] = [
             turns or (_ROUND_TURNS if self._has_pattern(kind) else 1)
             for kind, turns in enumerate(self.symmetries)
         ]
-        table[:, fitting.BEND] = np.maximum(_BEND * gauges[:, LENGTH], 1.5 * self.blur)
-        table[:, fitting.AROUND :][:, : self.channels] = means_of(
+        table[:, columns.BEND] = np.maximum(_BEND * gauges[:, LENGTH], 1.5 * self.blur)
+        table[:, columns.AROUND :][:, : self.channels] = means_of(
             self.outside, self.outlines.starts
         )
         return table

@@ -12,21 +12,20 @@ from fastseg.core.frames import as_mask
 from fastseg.imaging.kernels.outlines import AREA
 from fastseg.imaging.morphology import filled, grown
 from fastseg.inspection.goods import Goods
-from fastseg.inspection.parts import learning, ranges
+from fastseg.inspection.parts import layout_judging, surroundings
 from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import Discovery, discover
 from fastseg.inspection.parts.inspector import PartInspector, checked_tolerances
-from fastseg.inspection.parts.kernels.fitting import AGREEMENT
-from fastseg.inspection.parts.learning import Sample
+from fastseg.inspection.parts.kernels.columns import AGREEMENT
+from fastseg.inspection.parts.learning import learnt
+from fastseg.inspection.parts.patterns import first_shapes
 from fastseg.inspection.parts.verdicts import Tolerances
 from fastseg.inspection.placement import find_product
 from fastseg.inspection.pose_limits import PoseLimits
-from fastseg.inspection.self_check import limit_above, suspects_among
 from fastseg.locating.pose import Pose
 
 _MARGINS = PoseLimits(max_angle=24, min_scale=0.91, max_scale=1.09, max_cut=0.05)
 _STRAY = 12, 0.01  # in pixels, and as a share of the smallest object: less is dust
-_SURROUND_FLOORS = 30.0, 25.0  # grey levels of brightness and of hue
 _BLIND = "the good objects differ so much: use more alike ones, or the surface inspector"
 
 
@@ -99,7 +98,7 @@ def fit_part_inspector(
     first = frames[0]
     pointed = None if mask is None else as_mask(mask, first.shape)
     found = discover(first, pointed, segmenter, object_classes, workers)
-    shapes, kinds, places = learning.first_shapes(
+    shapes, kinds, places = first_shapes(
         planes_of(first), found.objects, found.card is not None, workers
     )
     draft = PartInspector(
@@ -121,17 +120,20 @@ def fit_part_inspector(
         pointed if pointed is not None and pointed.sum() > 2 * filled(found.objects).sum() else None
     )
     draft, poses = _located(draft, frames, found, area, max_angle, workers)
-    draft, samples, scores = _learnt(draft, frames, poses, workers)
+    draft, samples, scores = learnt(draft, frames, poses, workers)
     if draft.locator:
-        draft, samples = _with_surround(draft, frames, poses, samples, found, area, workers)
+        draft, samples = surroundings.with_surround(
+            draft, frames, poses, samples, found, area, workers
+        )
     else:
-        draft = _with_scatter(draft, frames, samples, max_angle, workers)
+        draft = surroundings.with_scatter(draft, frames, samples, max_angle, workers)
     used = [sample.number for sample in samples]
     suspects = tuple(sorted(set(range(len(frames))) - set(used)))
     if len(suspects) > max(len(frames) / 2, 2):
         raise ValueError(
             f"{len(suspects)} of the {len(frames)} good images are unlike the first, in which"
-            f" {draft.n_objects} objects were found. If that is wrong, point at them with a mask"
+            f" {draft.n_objects} objects were found. If that is wrong, point at them with a mask."
+            " A product that never repeats is for the surface inspector"
         )
     for number in suspects:
         warnings.warn(f"good image {number} looks flawed, and was left out", stacklevel=2)
@@ -180,7 +182,9 @@ def _located(
         alike = sum(
             bool(
                 pose
-                and located._examine(planes_of(frame), pose, workers).states[:, AGREEMENT].min()
+                and layout_judging.examine(located, planes_of(frame), pose, workers)
+                .states[:, AGREEMENT]
+                .min()
                 > 0.4
             )
             for frame, pose in zip(goods, placement.poses, strict=True)
@@ -188,157 +192,3 @@ def _located(
         if 2 * (alike - 1) < len(goods) - 1 and draft.n_objects > 1:
             return loose
     return located, placement.poses
-
-
-def _samples(
-    draft: PartInspector,
-    goods: Goods,
-    poses: list[Pose | None],
-    left_out: dict[int, np.ndarray],
-    workers: int | None,
-) -> list[Sample]:
-    """The goods that show all their objects. Of the first, whose layout is kept, any will do."""
-    samples = []
-    for number, frame in enumerate(goods):
-        planes, exam = planes_of(frame), None
-        if not draft.locator and (number or draft.n_objects == 1):
-            scatter = draft._scatter(planes, workers)
-            exam = scatter.examine(
-                scatter.likeliest(1) if draft.n_objects == 1 else scatter.pieces()
-            )
-            exam = None if scatter.cut_off.any() else exam
-        elif pose := poses[number] if number else Pose():
-            exam = draft._examine(planes, pose, workers)
-        if exam is not None:
-            sound = exam.present & ~left_out.get(number, np.False_)
-            if sound.all() or (sound.any() and not number):
-                samples.append(Sample(number, exam, sound))
-    if not samples:
-        raise ValueError(
-            "the goods don't show the objects clearly: give a mask, or name their object_classes"
-        )
-    return samples
-
-
-def _learnt(
-    draft: PartInspector, goods: Goods, poses: list[Pose | None], workers: int | None
-) -> tuple[PartInspector, list[Sample], dict[int, float]]:
-    """With the shapes of the sound objects, those objects, and each good's score when left out."""
-    scaled, left_out = draft.contrast is None or draft.n_objects > 1, dict[int, np.ndarray]()
-    samples = _samples(draft, goods, poses, left_out, workers)
-    # The first round averages the shapes over the sound objects, and later ones drop the others,
-    # unless those are so many that they are ordinary.
-    for turn in range(4):
-        shapes, errors, flaws = learning.with_ranges(draft.shapes, goods, samples, scaled, workers)
-        dropped = {
-            s.number: bad | ~s.sound for s, bad in zip(samples, flaws, strict=True) if bad.any()
-        }
-        single = len(samples) == 1 and len(shapes) == draft.n_objects
-        if (
-            single
-            or turn == 3
-            or (turn and (not dropped or len(dropped) > max(len(samples) / 3, 1)))
-        ):
-            break
-        if turn:
-            left_out |= dropped
-        else:
-            # Twice, since the first pattern's own quirks mislead some calipers.
-            for again in (False, True):
-                kept = _samples(draft, goods, poses, {}, workers) if again else samples
-                kept = [s._replace(sound=s.sound & ~dropped.get(s.number, np.False_)) for s in kept]
-                draft = dataclasses.replace(
-                    draft, shapes=learning.averaged(draft.shapes, goods, kept)
-                )
-        samples = _samples(draft, goods, poses, left_out, workers)
-    shapes = learning.with_limits(shapes, samples, errors, scaled)
-    scores = {
-        sample.number: float((error / shapes.limits[sample.exam.kinds]).max())
-        for sample, error in zip(samples, errors, strict=True)
-    }
-    return dataclasses.replace(draft, shapes=shapes), samples, scores
-
-
-def _with_scatter(
-    draft: PartInspector,
-    goods: Goods,
-    samples: list[Sample],
-    max_angle: float | None,
-    workers: int | None,
-) -> PartInspector:
-    """Allow the dust and the turns that loose goods showed."""
-    strays, turns = [], [draft._turn_of(sample.exam) for sample in samples]
-    for number, *_ in samples:
-        scatter = draft._scatter(planes_of(goods[number]), workers)
-        if exam := scatter.examine(
-            scatter.pieces() if draft.n_objects > 1 else scatter.likeliest(1)
-        ):
-            strays.append(scatter.strays(exam, 1, None)[1])
-    if max_angle is None:
-        max_angle = 180 if max(turns) > 60 else round(max(turns)) + _MARGINS.max_angle
-    return dataclasses.replace(
-        draft,
-        stray_size=limit_above(strays, draft.stray_size, 1.2),
-        pose_limits=dataclasses.replace(draft.pose_limits, max_angle=max_angle),
-    )
-
-
-def _with_surround(
-    draft: PartInspector,
-    goods: Goods,
-    poses: list[Pose | None],
-    samples: list[Sample],
-    found: Discovery,
-    area: np.ndarray | None,
-    workers: int | None,
-) -> tuple[PartInspector, list[Sample]]:
-    """Learn what lies between the objects, from the goods that have nothing foreign there."""
-    shapes = draft.shapes
-    margin = round(4 * shapes.blur + 2)
-    region = ~grown(found.others, margin + round(0.4 * shapes.thicknesses.max())) & (
-        True if area is None else area
-    )
-    if found.card is not None:
-        margin += round(0.01 * np.count_nonzero(found.card) ** 0.5)
-        region &= grown(found.card, -margin)
-    if not region.any():
-        return draft, samples
-    blank = ranges.blank_surround(region, 2 * margin, shapes, _SURROUND_FLOORS)
-    (top, left), (rows, columns) = blank.origin, blank.lowest.shape[1:]
-    on_card = (
-        None
-        if found.card is None
-        else found.card[top :: blank.step, left :: blank.step][:rows, :columns]
-    )
-    objects = shapes.laid(draft.kinds, np.column_stack([draft.places, np.ones(draft.n_objects)]))
-
-    def taught_on(chosen: list[Sample]) -> PartInspector:
-        ends = None
-        for number, exam, _ in chosen:
-            frame = goods[number]
-            hidden = exam.outlines.filled(frame.shape, 2 * shapes.blur) > 0
-            seen = ranges.surround_range(
-                blank, frame, poses[number] or Pose(), hidden, exam.exposure
-            )
-            ends = (np.minimum(ends[0], seen[0]), np.maximum(ends[1], seen[1])) if ends else seen
-        assert ends
-        surround = ranges.filled_surround(blank, *ends, objects, shapes, on_card)
-        return dataclasses.replace(draft, surround=surround)
-
-    peaks = np.zeros(len(samples))
-    for fold in range(min(len(samples), 3) * (len(samples) > 1)):
-        others = taught_on([sample for k, sample in enumerate(samples) if k % 3 != fold])
-        for k in range(fold, len(samples), 3):
-            number, exam, sound = samples[k]
-            pose = poses[number] or Pose()
-            peaks[k] = others._surround_scores(
-                planes_of(goods[number]), pose, exam, sound, workers
-            )[1]
-    kept = np.setdiff1d(np.arange(len(samples)), suspects_among(peaks, 2.0, 3.0))
-    samples = [samples[k] for k in kept]
-    inspector = taught_on(samples)
-    assert inspector.surround
-    limits = blank.limits * limit_above(peaks[kept], 1.0, 1.1)
-    return dataclasses.replace(
-        inspector, surround=dataclasses.replace(inspector.surround, limits=limits)
-    ), samples

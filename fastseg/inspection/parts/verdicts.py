@@ -10,7 +10,7 @@ from fastseg.imaging.morphology import axes
 from fastseg.inspection.measurement import Measurement
 from fastseg.inspection.parts.edges import SPACING
 from fastseg.inspection.parts.examination import Examination
-from fastseg.inspection.parts.kernels import fitting, judging
+from fastseg.inspection.parts.kernels import columns, judging
 from fastseg.inspection.parts.kernels.judging import COLOUR, INWARD, OUTWARD, PIXELS, SIZE, SUMS
 from fastseg.inspection.parts.shapes import Shapes
 from fastseg.inspection.reasons import DefectKind
@@ -76,21 +76,21 @@ class Verdicts:
         """Of every object, there or not."""
         gauges, channels = self._exam.gauges, self._shapes.channels
         sizes = np.maximum(gauges.take([LENGTH, WIDTH, AREA], axis=1), 0)
-        columns = [
+        fields = [
             range(len(gauges)),
             map(tuple, pixel_boxes(gauges, self._shape).tolist()),
             map(tuple, gauges[:, CENTROID : CENTROID + 2].tolist()),
             np.rint(sizes[:, 2]).astype(int).tolist(),
             *sizes.T[:2].tolist(),
-            map(tuple, self._exam.states[:, fitting.COLOUR :][:, :channels].tolist()),
+            map(tuple, self._exam.states[:, columns.COLOUR :][:, :channels].tolist()),
             (self.scores <= 1).tolist(),
             sizes[:, 2].tolist(),
             gauges[:, HOLES].astype(int).tolist(),
             gauges[:, ROUNDNESS].tolist(),
         ]
         if pixel_size:
-            columns += (sizes * pixel_size ** np.array([1, 1, 2])).T.tolist()
-        return list(map(Measurement, *columns))
+            fields += (sizes * pixel_size ** np.array([1, 1, 2])).T.tolist()
+        return list(map(Measurement, *fields))
 
     def defects(self) -> dict[int, Defect]:
         """By object. A flaw that has a place is boxed there, and any other around the object."""
@@ -134,8 +134,8 @@ class Verdicts:
             (width < _WIDEST_CRACK * blur) & (length > 1.8 * width) & (along_outline < 0.6 * length)
         )
 
-        around = states[:, fitting.SURROUND :][:, :channels]
-        way = states[:, fitting.COLOUR :][:, :channels] - around
+        around = states[:, columns.SURROUND :][:, :channels]
+        way = states[:, columns.COLOUR :][:, :channels] - around
         colour = spots[:, judging.LEVELS :][:, :channels] / pixels[:, None] - around
         share = ((colour * way).sum(axis=1) / ((way * way).sum(axis=1) + 1)).clip(0, 1)
         off = colour - share[:, None] * way

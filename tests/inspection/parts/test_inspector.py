@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -197,3 +198,20 @@ def test_accept_widens_only_one_place(row_inspector, accepted, elsewhere):
 def test_a_missing_object_is_never_accepted(row_inspector):
     with pytest.raises(ValueError, match="missing"):
         row_inspector.accept(discs(*ROW[:2], *ROW[3:]))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_saved_models_give_their_answers(version):
+    folder = Path(__file__).parents[2] / "saved_models"
+    inspector = fastseg.load(folder / f"part-inspector-{version}.json")
+    good, flawed = (fastseg.read_image(folder / f"{name}.png") for name in ("good", "flawed"))
+    assert inspector.n_objects == 4
+    assert inspector.inspect(good)
+    assert inspector.inspect(flawed).reasons == ("1 missing",)
+
+
+def test_goods_that_mostly_disagree_are_refused(pack, good_pack):
+    rng = np.random.default_rng(0)
+    others = [packs.shoot(pack, rng, "missing").image for _ in range(3)]
+    with pytest.raises(ValueError, match="3 of the 4 good images"):
+        fastseg.fit_part_inspector([good_pack, *others])

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastseg.imaging.kernels.outlines import MOST_CROSSINGS, find_spans
 from fastseg.imaging.kernels.planes import PAD
-from fastseg.inspection.parts.kernels.fitting import (
+from fastseg.inspection.parts.kernels.columns import (
     ANGLE,
     BEND,
     BROAD,
