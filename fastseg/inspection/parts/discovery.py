@@ -251,13 +251,13 @@ def _are_held(
         return False
     if _coincide(held, loose):
         return _in_pockets(frame, held)
-    if np.count_nonzero(held & front) < 0.5 * np.count_nonzero(held):
+    if np.count_nonzero(held & front) < 0.15 * np.count_nonzero(held):
         return False  # holes and gaps
     cards = Components(hosts)
     numbers, pieces = cards.painted(), Components(held)
     inside = np.bincount(numbers[held], minlength=cards.count + 1)[1:] > 0
     card = cards.painted(inside) > 0
-    if np.count_nonzero(held & filled(loose)) < 0.5 * np.count_nonzero(held):
+    if np.count_nonzero(held & filled(loose)) < 0.75 * np.count_nonzero(held):
         return bool(np.count_nonzero(held) > 0.3 * np.count_nonzero(loose))
     if np.count_nonzero(held) < _CARD_SHARE * np.count_nonzero(card):
         return False  # marks
