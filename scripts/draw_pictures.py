@@ -33,7 +33,19 @@ def part_pictures(good, *flawed):
     )
 
 
+def caught(fit, photograph, seed=9, height=330):
+    """A flawed product's overlay, from an inspector taught on five goods."""
+    flawed = photograph(seed, True)
+    report = fit(photograph(k) for k in range(5)).inspect(flawed)
+    picture = Image.fromarray(fastseg.overlay(flawed, report))
+    size = round(picture.width * height / picture.height), height
+    return np.asarray(picture.resize(size, Image.Resampling.LANCZOS))
+
+
 def main():
+    fits = fastseg.fit_print_inspector, fastseg.fit_part_inspector, fastseg.fit_surface_inspector
+    save("inspectors.jpg", *map(caught, fits, samples.PRODUCTS.values()))
+
     sheet, rng = samples.printed_sheet(), np.random.default_rng(3)
     goods = [samples.photograph(sheet, seed) for seed in range(5)]
     flawed = samples.photograph(samples.with_flaws(sheet), 5)

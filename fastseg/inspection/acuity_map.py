@@ -1,6 +1,7 @@
 """The picture of what an inspector judges, and how finely."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageDraw
 
 from fastseg.imaging.tints import tinted
@@ -22,7 +23,10 @@ def acuity_map(
     """The frame, tinted where it is judged by the smallest flaw found there, with a key."""
     labels = np.full(region.shape, _UNTRIED, np.uint8)
     if check:
-        grades = np.where(check.smallest, np.searchsorted(_DIAMETERS, check.smallest) + 1, _UNTRIED)
+        # A sliver of a cell got no spot, and shows the worst of its neighbours.
+        around = sliding_window_view(np.pad(check.smallest, 1), (3, 3)).max(axis=(2, 3))
+        smallest = np.where(check.smallest, check.smallest, around)
+        grades = np.where(smallest, np.searchsorted(_DIAMETERS, smallest) + 1, _UNTRIED)
         rows, columns = (
             np.minimum(np.arange(side) // check.cell, cells - 1)
             for side, cells in zip(region.shape, grades.shape, strict=True)

@@ -336,7 +336,8 @@ class Inspector(Model, abc.ABC):
             report = unjudged(*failures)
         else:
             report = failed(self._judge(view, pose, heat_map), failures)
-        report = dataclasses.replace(report, pose=report.pose or pose, _region=self.region)
+        region = self.region if report._region is None else report._region
+        report = dataclasses.replace(report, pose=report.pose or pose, _region=region)
         return self._in_millimetres(report)
 
     def _in_millimetres(self, report: Report) -> Report:
