@@ -296,10 +296,16 @@ def memory():
     sheet = np.pad(
         scan, [(0, n - m) for n, m in zip((3030, 4030, 3), scan.shape, strict=True)], "symmetric"
     )
+
+    def good(k):
+        frame = sheet[k : k + 3000, k : k + 4000].copy()
+        frame[900:910, 900:910] ^= 128 * (k == 3)  # steady goods would skip a pass
+        return frame
+
     rows = []
     for count in (10, 30):
         tracemalloc.start()
-        teach(sheet[k : k + 3000, k : k + 4000] | k % 2 for k in range(count))
+        teach(map(good, range(count)))
         rows.append([count, f"{tracemalloc.get_traced_memory()[1] / 1e9:.2f} GB"])
         tracemalloc.stop()
     return table(["Colour sheets of 12 MP", "Most memory allocated while teaching"], rows)
