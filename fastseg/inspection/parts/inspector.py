@@ -18,6 +18,7 @@ from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import MAX_OBJECTS
 from fastseg.inspection.parts.examination import Examination, poses_in_frame
 from fastseg.inspection.parts.kernels import judging
+from fastseg.inspection.parts.kernels.surround import UNJUDGED
 from fastseg.inspection.parts.shapes import Shapes
 from fastseg.inspection.parts.surround import Surround
 from fastseg.inspection.parts.verdicts import (
@@ -85,7 +86,7 @@ class PartInspector(Inspector, kind="part-inspector"):
     speck_limit: float | None = None
     tolerances: Tolerances = field(default_factory=dict)
     # Mottles may hide the usual spot, and glare a stronger one, which on a dark object is light.
-    _spot_contrasts: ClassVar[tuple[float, ...]] = 0.4, 0.8, 0.25
+    _spot_contrasts: ClassVar[tuple[float, ...]] = 0.4, 0.55, 0.7, 0.9, 0.25
     _limits: ClassVar[np.ndarray]
     _region: ClassVar[np.ndarray]
     _free_sizes: ClassVar[np.ndarray]
@@ -235,6 +236,15 @@ class PartInspector(Inspector, kind="part-inspector"):
                     np.einsum("ij,jk", pose.matrix, self._half_turn), pose.score
                 )
         return poses
+
+    @functools.cached_property
+    def _looked_at(self) -> np.ndarray:
+        """The objects of `good_image`, and the surround in which foreign matter is sought."""
+        if self.surround is None:
+            return self.region
+        judged = (self.surround.highest[0] < UNJUDGED).view(np.uint8)
+        cells = projected(judged, Pose(matrix=self.surround.to_frame(Pose())), self.picture.shape)
+        return self.region | (cells > 0)
 
     @functools.cached_property
     def _half_turn(self) -> np.ndarray | None:

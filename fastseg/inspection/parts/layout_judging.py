@@ -84,5 +84,13 @@ def judge(inspector: "PartInspector", view: View, pose: Pose, heat: np.ndarray |
     )
     gain, judged = (exam.exposure,) * inspector.channels, 1 - inspector._cut(view, pose)
     return verdict(
-        score, defects, (), reasons, objects=objects, heat_map=heat, gain=gain, judged=judged
+        score,
+        defects,
+        (),
+        reasons,
+        objects=objects,
+        heat_map=heat,
+        gain=gain,
+        judged=judged,
+        _region=inspector._looked_at,
     )
