@@ -163,6 +163,9 @@ def with_limits(
         own = table[kinds == kind]
         # Each object has drawn the middling outline towards its own.
         own[:, [NICK, BURR, SHAPE, SIZE]] *= len(own) / max(len(own) - 1, 1)
+        # The ranges now take in the odd one too, so its colours need little headroom on top.
+        if (own[:, DARK:SIZE] > floors[DARK:SIZE]).any():
+            own[:, DARK:SIZE] /= 1 + 4 / len(own) ** 2
         limits[kind] = [
             limit_above(column, floor, _HEADROOM)
             for column, floor in zip(own.T, floors, strict=True)

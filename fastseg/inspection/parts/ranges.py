@@ -118,7 +118,10 @@ def envelope(
                 and not shapes.symmetries[kind]
             ):
                 least, most = _by_radius(np.argwhere(seen) - shapes.middle, least, most)
-            darkest[kind][seen] = np.maximum(least - darker, least.min(axis=0))
+            # The shade of a rim is no mark, and stays where it is.
+            inner = shapes.body(kind, -3 * _wander(shapes, kind))[seen]
+            deepest = np.minimum(least, least[inner if inner.any() else ~inner].min(axis=0))
+            darkest[kind][seen] = np.maximum(least - darker, deepest)
             clipped = shapes.pocketed and most.max() > _CLIPPED  # glare, which may be brighter yet
             lightest[kind][seen] = np.minimum(most + lighter, 255 if clipped else most.max(axis=0))
     return darkest, lightest
