@@ -8,16 +8,19 @@ and are read from there the next time.
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 import fastseg
+from benchmarks.gross_flaws import FLAWS, gross_flaws
 from benchmarks.products import figures, products
 from benchmarks.scans import DATA
 from scripts.pages import publish, table
 
 KEPT_ASIDE = "cookies", "solar_cells", "twill"
+GROSS = 12  # flaws of each kind to draw on each product
 ONE_PIECE = "tablets"  # taught on one piece, and tested on another
 
 
@@ -58,7 +61,7 @@ def touches(report, mask):
 
 
 def own_scores():
-    scores, touched = {}, {}
+    scores, touched, gross = {}, {}, {kind: [] for kind in FLAWS}
     for each in products():
         inspect = fastseg.fit_surface_inspector(each.taught).inspect
         scores |= scores_of(lambda image, inspect=inspect: inspect(image).score, each)
@@ -68,7 +71,15 @@ def own_scores():
             if mask is not None
         )
         touched[each.name] = [touches(report, mask) for report, mask in reports if not report]
-    return scores, touched
+        for kind, frame in gross_flaws(each.good, GROSS):
+            gross[kind].append((each.name, bool(inspect(frame))))
+    return scores, touched, gross
+
+
+def gross_row(kind, verdicts):
+    passed = Counter(name for name, passes in verdicts if passes)
+    where = ", ".join(f"{name} {count}" for name, count in passed.items())
+    return [kind.capitalize(), f"{len(verdicts) - passed.total()} of {len(verdicts)}", where]
 
 
 def row(title, names, own, peer, touched):
@@ -91,13 +102,13 @@ def cracks_above(scores, name, taught):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patchcore", type=Path, metavar="SCORES.json")
-    peer, (own, touched) = patchcore_scores(parser.parse_args().patchcore), own_scores()
+    peer, (own, touched, gross) = patchcore_scores(parser.parse_args().patchcore), own_scores()
     designed = [name for name in touched if name not in KEPT_ASIDE]
     groups = [
         *((name, [name]) for name in designed),
         ("**These seven**", designed),
         *((name, [name]) for name in KEPT_ASIDE),
-        ("**These three, kept aside**", KEPT_ASIDE),
+        ("**These three, first kept aside**", KEPT_ASIDE),
         ("**All ten**", [*touched]),
     ]
     each = ["AUROC", "Good rejected", "Flawed rejected"]
@@ -113,6 +124,8 @@ def main():
         for title, *names in cracks
     ]
     publish("docs/surfaces.md", "cracks", table(["Cracks", "fastseg", "PatchCore"], rows))
+    rows = [gross_row(*each) for each in gross.items()]
+    publish("docs/surfaces.md", "gross", table(["Drawn flaw", "Rejected", "Passed on"], rows))
 
 
 if __name__ == "__main__":

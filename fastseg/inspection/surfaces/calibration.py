@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.inspection.surfaces.framing import Cutout
-from fastseg.inspection.surfaces.kernels.heat import CRACK, CUES, TEMPLATE
+from fastseg.inspection.surfaces.kernels.heat import CRACK, CUES, FILTER, NOVELTY, TEMPLATE
 from fastseg.inspection.surfaces.level import (
     RINGS,
     SIDES,
@@ -18,6 +18,7 @@ from fastseg.inspection.surfaces.level import (
     overall_heat,
     sides,
 )
+from fastseg.inspection.surfaces.patches import patch_heat
 
 # For each cue: log odds; steps of a feature; spreads; and depth, as a share of the level.
 _LEAST_LIMITS = np.array([6.0, 8.0, 3.0, 0.03])
@@ -27,6 +28,8 @@ _HIGHEST_SHARE = 0.15  # of the goods: their scores show how long a cue's tail i
 _MOST_MEASURED = 40
 _CRACK_LEVELS = 3  # a wider dark line is mostly a shadow or an outline, and is left to the filters
 _MUTE = 1e9
+# A small flaw on the very edge hides a side of its outline, and gives only this share of a cue.
+_IN_VIEW = {FILTER: (0.8, 0.7), NOVELTY: (0.89, 0.8)}  # on an edge, and in a corner
 
 LeftOut = Callable[[int], tuple[Cutout, list[Level]]]  # a good, and the levels that never saw it
 
@@ -40,6 +43,13 @@ class Scales(NamedTuple):
 NO_SCALES = Scales(np.ones((CUES, SIDES, SIDES)), np.zeros(CUES), np.ones(CUES))
 
 
+class _Good(NamedTuple):
+    number: int
+    cutout: Cutout
+    levels: list[Level]
+    cues: list[Cues]
+
+
 class _Survey(NamedTuple):
     """One good's cues on one level, by ring of the border."""
 
@@ -50,23 +60,24 @@ class _Survey(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Each level's scales, and under them each good's highest heat and its overall heat."""
+    """Each level's scales, and under them each good's highest, patch and overall heat."""
 
     scales: list[Scales]
     scores: np.ndarray
+    patches: np.ndarray
     overall: np.ndarray
 
 
 def calibrate(left_out: LeftOut, count: int, workers: int | None) -> Calibration:
     """Cues are measured afresh for each step, so that memory doesn't grow with the goods."""
 
-    def each(numbers: Iterable[int]) -> Iterator[tuple[int, list[Level], list[Cues]]]:
+    def each(numbers: Iterable[int]) -> Iterator[_Good]:
         for number in numbers:
             cutout, levels = left_out(number)
-            yield number, levels, cues_of(levels, cutout, workers)
+            yield _Good(number, cutout, levels, cues_of(levels, cutout, workers))
 
     measured = np.unique(np.linspace(0, count - 1, _MOST_MEASURED).round().astype(int)).tolist()
-    surveys = [[_survey(own) for own in cues] for _, _, cues in each(measured)]
+    surveys = [[_survey(own) for own in good.cues] for good in each(measured)]
     fitted = [_scales(*level) for level in enumerate(zip(*surveys, strict=True))]
 
     def scales(factors: np.ndarray, without: int = -1) -> list[Scales]:
@@ -79,17 +90,18 @@ def calibrate(left_out: LeftOut, count: int, workers: int | None) -> Calibration
             for whole, others in fitted
         ]
 
-    def heat(number: int, levels: list[Level], cues: list[Cues], factors: np.ndarray) -> np.ndarray:
+    def heat(good: _Good, factors: np.ndarray) -> np.ndarray:
+        number, _, levels, cues = good
         pairs = zip(levels, scales(factors, number), strict=True)
         return heat_of([replace(level, **own._asdict()) for level, own in pairs], cues, workers)
 
     alone = np.where(np.eye(CUES), 1, _MUTE)
-    by_cue = np.sort([[heat(*good, one).max() for one in alone] for good in each(measured)], 0)
+    by_cue = np.sort([[heat(good, one).max() for one in alone] for good in each(measured)], 0)
     highest = by_cue[-round(max(_HIGHEST_SHARE * len(measured), 1)) :].mean(axis=0)
     factors = np.maximum(highest, 1) / _WEIGHTS
-    heats = (heat(*good, factors) for good in each(range(count)))
-    scores, overall = np.array([(own.max(), overall_heat(own)) for own in heats], float).T
-    return Calibration(scales(factors), scores, overall)
+    heats = ((heat(good, factors), good.cutout) for good in each(range(count)))
+    figures = [(own.max(), patch_heat(own, cutout), overall_heat(own)) for own, cutout in heats]
+    return Calibration(scales(factors), *np.array(figures, float).T)
 
 
 def _survey(cues: Cues) -> _Survey:
@@ -124,21 +136,26 @@ def _scales(number: int, surveys: Sequence[_Survey]) -> tuple[Scales, list[np.nd
     medians, powers, counts, peaks = (np.array(field) for field in zip(*surveys, strict=True))
     total, cells = powers.sum(axis=0), counts.sum(axis=0)
     others = [
-        _allowances(total - own, cells - count) for own, count in zip(powers, counts, strict=True)
+        _allowances(number, total - own, cells - count)
+        for own, count in zip(powers, counts, strict=True)
     ]
     baselines = np.median(medians, axis=0)
     usual = np.median((peaks / others).max(axis=(2, 3)), axis=0)
     limits = np.maximum(usual - baselines, _LEAST_LIMITS)
     if number >= _CRACK_LEVELS:
         limits[CRACK] = _MUTE
-    return Scales(_allowances(total, cells), baselines, limits), others
+    return Scales(_allowances(number, total, cells), baselines, limits), others
 
 
-def _allowances(powers: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _allowances(number: int, powers: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """How much higher each cue runs at the border, where a cell has fewer neighbours to go by."""
     means = (np.maximum(powers, 0) / np.maximum(counts, 1)) ** (1 / _POWER)
     means = np.maximum(means, np.maximum(means[:, RINGS, None], means[:, :, RINGS, None]))
     middle = means[:, RINGS, RINGS, None, None]
     allowances = np.where(middle > 0, means / np.maximum(middle, 1e-9), 1).clip(1, 10)
     allowances[TEMPLATE] = 1
+    if number == 0:
+        outer = np.isin(np.arange(SIDES), (0, SIDES - 1)).astype(int)
+        for cue, shares in _IN_VIEW.items():
+            allowances[cue] *= np.take((1, *shares), outer[:, None] + outer)
     return allowances

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastseg.inspection.surfaces.defects import in_pixels
-from fastseg.inspection.surfaces.framing import Cutout, brightness_of, cut_out
+from fastseg.inspection.surfaces.framing import Cutout, Look, brightness_of, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
 
-_REACH = 7  # cells of the coarsest level, beyond which no pixel has a say in a cell's heat
+_REACH = 8  # cells of the coarsest level, beyond which no pixel has a say in a cell's heat
 Judge = Callable[[Cutout], np.ndarray]
 
 
@@ -22,14 +22,14 @@ def halo_of(depth: int) -> tuple[int, int]:
 
 
 def lazy_cells(image: Any, depth: int, judge: Judge) -> tuple[Any, Any, list[Any]]:
-    """Of an (H, W, channels) array: each cell's heat, the brightness and each window's detail."""
+    """Of an (H, W, channels) array: each cell's heat, the brightness and each window's look."""
     import dask
     import dask.array as da
 
     halo, unit = halo_of(depth)
     image = image.map_blocks(_as_levels, dtype=np.uint8)
     sums = image.sum(dtype=np.int64), (image.astype(np.uint16) ** 2).sum(dtype=np.int64)
-    brightness, details, cuts = dask.delayed(brightness_of)(*sums), [], []
+    brightness, looks, cuts = dask.delayed(brightness_of)(*sums), [], []
     for length, chunks in zip(image.shape[:2], image.chunks, strict=False):
         step = max(max(chunks) // unit * unit, 2 * halo)
         cuts.append([*itertools.pairwise([*range(0, length, step), length])])
@@ -42,14 +42,14 @@ def lazy_cells(image: Any, depth: int, judge: Judge) -> tuple[Any, Any, list[Any
             for part, (first, end) in zip(window, spans, strict=True)
         )
         pixels = image[window].rechunk(-1).to_delayed(optimize_graph=False).item()
-        heat, detail = task(pixels, brightness, core)
-        details.append(detail)
+        heat, look = task(pixels, brightness, core)
+        looks.append(look)
         return da.from_delayed(heat, [part.stop - part.start for part in core], np.float32)
 
     return (
         da.block([[block(rows, columns) for columns in cuts[1]] for rows in cuts[0]]),
         brightness,
-        details,
+        looks,
     )
 
 
@@ -59,17 +59,18 @@ def _as_levels(chunk: np.ndarray) -> np.ndarray:
 
 def _window(
     depth: int, judge: Judge, pixels: np.ndarray, brightness: float, core: tuple[slice, ...]
-) -> tuple[np.ndarray, float]:
+) -> tuple[np.ndarray, list[float]]:
     # One worker, as Dask already runs windows side by side.
     cutout = Cutout(cut_out(pixels, depth, 1).levels, brightness)
-    return judge(cutout)[core], cutout.detail()
+    return judge(cutout)[core], [cutout.detail(), *cutout.tint()]
 
 
-def computed(cells: Any, brightness: Any, details: list[Any]) -> tuple[np.ndarray, float, float]:
+def computed(cells: Any, brightness: Any, looks: list[Any]) -> tuple[np.ndarray, Look]:
     import dask
 
-    heat, level, each = dask.compute(cells, brightness, details)
-    return heat, float(level), float(np.mean(each))
+    heat, level, each = dask.compute(cells, brightness, looks)
+    mean = np.mean(each, axis=0)
+    return heat, Look(float(level), float(mean[0]), mean[1:])
 
 
 def lazy_pixels(cells: Any, image: Any) -> Any:

@@ -67,7 +67,8 @@ class Codebook(Model, kind="surface-codebook"):
     def novelty(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's distance from its nearest word, and that word's number."""
         squares, labels = self._search(self.points(cells))
-        distances = np.sqrt(squares) / self.radii.take(labels)
+        distances = np.sqrt(squares, out=squares)
+        distances /= self.radii.take(labels, mode="wrap")
         return distances.reshape(cells.shape), labels.reshape(cells.shape)
 
     def points(self, cells: Cells) -> np.ndarray:

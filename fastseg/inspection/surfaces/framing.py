@@ -1,6 +1,7 @@
 """Cutting out of a frame what is to be judged: in the taught pose, masked and levelled."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -21,6 +22,14 @@ _DARK = 10  # grey levels added to the brightness, or levelling would enlarge no
 def brightness_of(total: int, squares: int) -> float:
     """The mean level, weighted by the level, so that a dark ground has little say in it."""
     return squares / max(total, 1)
+
+
+class Look(NamedTuple):
+    """Measures of a frame as a whole."""
+
+    brightness: float
+    detail: float
+    tint: np.ndarray
 
 
 @dataclass
@@ -50,6 +59,15 @@ class Cutout:
                 any_of_four(self._cells[-1]) if self._cells else _cells_of(self.inside)
             )
         return np.broadcast_to(self._cells[level], self.levels[level].grid)
+
+    def look(self) -> Look:
+        return Look(self.brightness, self.detail(), self.tint())
+
+    def tint(self) -> np.ndarray:
+        """The mean of red and of blue, less that of green, in levelled grey levels."""
+        pixels = self.levels[-1].pixels
+        means = pixels.sum(axis=(1, 2)) * (self.gain / pixels[0].size)
+        return means[[0, -1]] - means[len(means) // 2]
 
     def detail(self) -> float:
         """The mean step between neighbours in a small copy, in which noise has little part."""

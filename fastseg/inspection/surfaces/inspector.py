@@ -18,9 +18,10 @@ from fastseg.inspection.report import Report, unjudged, verdict
 from fastseg.inspection.surfaces import chunks
 from fastseg.inspection.surfaces.accepting import accepting
 from fastseg.inspection.surfaces.defects import defects_in, heat_map_of
-from fastseg.inspection.surfaces.framing import Framing, cut_out
+from fastseg.inspection.surfaces.framing import Cutout, Framing, Look, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
 from fastseg.inspection.surfaces.level import Level, judge, overall_heat
+from fastseg.inspection.surfaces.patches import Patches
 from fastseg.inspection.webs import Web, joined, on_web
 from fastseg.locating.locator import Locator
 from fastseg.locating.pose import Pose
@@ -42,11 +43,17 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
         Where it is judged.
     levels : tuple
         What was learnt at full size, and at each halving.
+    patches : Patches
+        What was learnt of wide patches.
     brightness : (float, float)
         The least and the most brightness of a frame that can be judged. That is its mean level,
         weighted by the level.
     most_overall : float
-        The most that the root mean square of a frame's heat may be.
+        The most that the root mean square of a frame's heat may be, counted up to the limit.
+    tint : (float, float)
+        The goods' mean red and mean blue, less their mean green, in levelled grey levels.
+    most_tint : float
+        The farthest that a frame's tint may lie from that.
     least_detail : float
         The mean step between pixels of a small, levelled copy, below which a frame is blank.
 
@@ -61,8 +68,11 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
     good: np.ndarray
     mask: np.ndarray
     levels: tuple[Level, ...]
+    patches: Patches
     brightness: tuple[float, float]
     most_overall: float
+    tint: tuple[float, float]
+    most_tint: float
     least_detail: float
     _spot_contrasts = 0.4, 0.8  # fainter spots may be natural to the product
     _framing: ClassVar[Framing]
@@ -78,6 +88,8 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             raise TypeError("levels must be a list of surface levels")
         if len(self.levels) > MAX_LEVELS:
             raise ValueError(f"there must be at most {MAX_LEVELS} levels")
+        if not isinstance(self.patches, Patches):
+            raise TypeError("patches must be surface patches")
         self._set(
             good=good,
             mask=mask,
@@ -86,6 +98,8 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
                 real_array("brightness", self.brightness, float, (2,), 0, 255).tolist()
             ),
             most_overall=real_number("most_overall", self.most_overall, 1e-3),
+            tint=tuple(real_array("tint", self.tint, float, (2,), -1e4, 1e4).tolist()),
+            most_tint=real_number("most_tint", self.most_tint, 1e-3),
             least_detail=real_number("least_detail", self.least_detail, 0),
             _framing=Framing(good, mask, self.locator is not None),
             _unplaced=[dataclasses.replace(level, template=None) for level in self.levels],
@@ -156,10 +170,8 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             return super().inspect(image, heat_map=heat_map, workers=workers)
         frame = self._lazy_frame(image)
         if self._by_windows(frame.shape):
-            heat, brightness, detail = chunks.computed(*self._lazy_cells(frame))
-            report = self._in_millimetres(
-                self._verdict(heat, brightness, detail, None, frame.shape)
-            )
+            heat, look = chunks.computed(*self._lazy_cells(frame))
+            report = self._in_millimetres(self._verdict(heat, look, None, frame.shape))
         else:
             report = super().inspect(frame, workers=workers)
         return dataclasses.replace(report, heat_map=self.heat_map(frame) if heat_map else None)
@@ -182,10 +194,14 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
     def _lazy_cells(self, frame: Any) -> tuple[Any, Any, Any]:
         return chunks.lazy_cells(
-            frame,
-            len(self.levels),
-            functools.partial(judge, self._unplaced, workers=1, sensitivity=self.sensitivity),
+            frame, len(self.levels), functools.partial(self._heat, self._unplaced, workers=1)
         )
+
+    def _heat(self, levels: Sequence[Level], cutout: Cutout, workers: int | None) -> np.ndarray:
+        heat = judge(levels, cutout, workers)
+        self.patches.raise_heat(heat, cutout)
+        heat *= self.sensitivity
+        return heat
 
     def _learnt(self) -> list[str]:
         rows, columns = self.mask.shape
@@ -221,31 +237,38 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
     def _judge(self, view: View, pose: Pose | None, heat_map: bool) -> Report:
         cutout, shape = self._framing.cutout(view, pose, len(self.levels)), view.frame.shape
-        heat = judge(self._levels_for(view.frame.shape), cutout, view.workers, self.sensitivity)
-        details = {
+        heat = self._heat(self._levels_for(view.frame.shape), cutout, view.workers)
+        details: dict[str, Any] = {
             "judged": cutout.judged,
             "heat_map": heat_map_of(heat, cutout, shape) if heat_map else None,
         }
-        return self._verdict(
-            heat, cutout.brightness, cutout.detail(), cutout.matrix, shape, **details
-        )
+        return self._verdict(heat, cutout.look(), cutout.matrix, shape, **details)
 
     def _verdict(
         self,
         heat: np.ndarray,
-        brightness: float,
-        detail: float,
+        look: Look,
         matrix: np.ndarray | None,
         shape: tuple[int, ...],
+        seams: bool = False,
         **details: Any,
     ) -> Report:
-        if failure := self._failure(brightness, detail):
+        if failure := self._failure(look.brightness, look.detail):
             return dataclasses.replace(unjudged(failure), heat_map=details.get("heat_map"))
-        defects, overall = defects_in(heat, matrix, shape), overall_heat(heat) / self.most_overall
+        defects, overall = (
+            defects_in(heat, matrix, shape, seams),
+            self._overall(heat) / self.most_overall,
+        )
         peak, reasons = float(heat.max()), []
-        if overall > max(peak, 1):
-            reasons.append(Reason(Cause.WRONG_PRODUCT, "unlike the goods all over"))
-        return verdict(max(peak, overall), defects, reasons=reasons, **details)
+        colour = math.dist(look.tint, self.tint) / self.most_tint * self.sensitivity
+        if max(overall, colour) > max(peak, 1):
+            text = "unlike the goods all over" if overall > colour else "not the goods' colour"
+            reasons.append(Reason(Cause.WRONG_PRODUCT, text))
+        return verdict(max(peak, overall, colour), defects, reasons=reasons, **details)
+
+    def _overall(self, heat: np.ndarray) -> float:
+        """Heat counts only up to the limit, or one strong flaw would seem to lie all over."""
+        return overall_heat(np.minimum(heat, np.float32(self.sensitivity)))
 
     def _failure(self, brightness: float, detail: float) -> Reason | None:
         darkest, brightest = self.brightness
@@ -272,10 +295,13 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             fields["brightness"] = ends
             notes.append("the brightness, to from {:.0f} to {:.0f}".format(*ends))
         levels = self._levels_for(view.frame.shape)
-        heat = judge(levels, cutout, view.workers, self.sensitivity)
+        heat = self._heat(levels, cutout, view.workers)
         if defects := defects_in(heat, cutout.matrix, view.frame.shape):
             wider = accepting(levels, cutout, self.sensitivity, view.workers)
-            heat = judge(wider, cutout, view.workers, self.sensitivity)
+            heat = judge(wider, cutout, view.workers)
+            fields["patches"] = self.patches.accepting(heat, cutout, self.sensitivity)
+            fields["patches"].raise_heat(heat, cutout)
+            heat *= self.sensitivity
             fields["levels"] = [
                 dataclasses.replace(old, codebook=new.codebook)
                 for old, new in zip(self.levels, wider, strict=True)
@@ -283,9 +309,12 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             row, column = defects[0].centroid
             others = f" and at {len(defects) - 1} more places" * (len(defects) > 1)
             notes.append(f"patches like those at row {row:.0f}, column {column:.0f}{others}")
-        if overall_heat(heat) > self.most_overall:
-            fields["most_overall"] = overall_heat(heat) * _SLACK
+        if self._overall(heat) > self.most_overall:
+            fields["most_overall"] = self._overall(heat) * _SLACK
             notes.append(f"the overall heat, to {fields['most_overall']:.2f}")
+        if (off := math.dist(cutout.tint(), self.tint) * self.sensitivity) > self.most_tint:
+            fields["most_tint"] = off * _SLACK
+            notes.append(f"the colour, to within {fields['most_tint']:.1f} levels")
         return fields, notes
 
     def _sections(self, web: Web, workers: int | None) -> Iterator[Report]:
@@ -305,11 +334,11 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
             stop = end if end < start + 3 * halo else start + 2 * halo
             columns, inside, filler = across = across or self._framing.across_web(window.shape[1])
             cutout = cut_out(window[:, columns], depth, workers, inside, filler)
-            heat = judge(self._unplaced, cutout, workers, self.sensitivity)
+            heat = self._heat(self._unplaced, cutout, workers)
             own = heat[(start - top) // CELL : -((top - stop) // CELL)]
             shift = np.array([[1, 0, 0], [0, 1, columns.start], [0, 0, 1]])
             shape = stop - start, window.shape[1]
-            report = self._verdict(own, cutout.brightness, cutout.detail(), shift, shape)
+            report = self._verdict(own, cutout.look(), shift, shape, seams=True)
             yield on_web(report, start, (start, stop))
             start = stop
             web.forget(start - halo)

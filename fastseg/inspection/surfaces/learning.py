@@ -12,6 +12,7 @@ from fastseg.inspection.surfaces.cells import Cells
 from fastseg.inspection.surfaces.framing import Cutout
 from fastseg.inspection.surfaces.kernels.filters import FOLDS
 from fastseg.inspection.surfaces.level import Level, judge
+from fastseg.inspection.surfaces.patches import Patches, fit_patches
 from fastseg.inspection.surfaces.sampling import GROUPS, Samples
 from fastseg.inspection.surfaces.template import ALIKE, TemplateSums
 
@@ -19,6 +20,7 @@ _MOST_TEMPLATE_CELLS = 2**18
 _LEARNING_NS = 50_000_000  # for a level
 _HEADROOM = 1.04  # over the highest good
 _USUAL_TIMES = 1.3  # goods that happen to be alike must not draw the limit closer than this
+_PIECES_TIMES = 1.5  # pieces differ this much more than the quarters of one do
 
 
 class Learnt:
@@ -31,6 +33,7 @@ class Learnt:
         self, cutout_of: Callable[[int], Cutout], count: int, comparable: bool, workers: int | None
     ) -> None:
         self._cutout_of, self._workers = cutout_of, workers
+        self._pieces = count if comparable else 1
         grids = [planes.grid for planes in cutout_of(0).levels]
         samples = [Samples(level, count) for level in range(len(grids))]
         sums = {
@@ -46,7 +49,10 @@ class Learnt:
         self._sums = {level: total for level, total in sums.items() if total.likeness() >= ALIKE}
         threads = useful_workers(workers, len(grids) * _LEARNING_NS)
         self._models = parallel_map(Samples.learn, samples, threads)
-        self._scales, self.scores, self.overall = calibrate(self._left_out, count, workers)
+        calibration = calibrate(self._left_out, count, workers)
+        self._scales, *figures = calibration
+        stretch = 1 if comparable else _PIECES_TIMES
+        self.scores, self._patch_heats, self.overall = (each * stretch for each in figures)
 
     def limit(self) -> float:
         # The whole model seldom scores a good higher than the model of the others did, but it may.
@@ -65,6 +71,9 @@ class Learnt:
                 Level(filters[-1], codebooks[-1], template, allowances, baselines, limits * limit)
             )
         return tuple(levels)
+
+    def patches(self, limit: float) -> Patches:
+        return fit_patches(self._cutout_of, self._patch_heats / limit, self._pieces)
 
     def _left_out(self, number: int) -> tuple[Cutout, list[Level]]:
         cutout, levels = self._cutout_of(number), []

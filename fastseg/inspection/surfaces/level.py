@@ -139,13 +139,9 @@ def overall_heat(heat: np.ndarray) -> float:
     return math.sqrt(np.einsum("ij,ij->i", heat, heat).sum(dtype=float) / heat.size)
 
 
-def judge(
-    levels: Sequence[Level], cutout: Cutout, workers: int | None, sensitivity: float = 1
-) -> np.ndarray:
+def judge(levels: Sequence[Level], cutout: Cutout, workers: int | None) -> np.ndarray:
     """The heat of each of a cutout's finest cells: 1 at the limit."""
-    heat = heat_of(levels, cues_of(levels, cutout, workers), workers)
-    heat *= sensitivity
-    return heat
+    return heat_of(levels, cues_of(levels, cutout, workers), workers)
 
 
 @functools.lru_cache(64)

@@ -23,6 +23,7 @@ _DARKEST = 20  # grey levels of the highlights
 _SUSPECT_TIMES = 2.0  # the median score
 _BLANK_SHARE = 0.15  # of the median brightness or detail
 _OVERALL_TIMES, _LEAST_OVERALL = 1.6, 0.3
+_TINT_TIMES, _LEAST_TINT = 1.7, 8.0  # levelled grey levels
 _EXPOSURE_TIMES, _DETAIL_SHARE = 2.0, 0.3
 _TOO_SMALL = f"a surface needs {_NARROWEST} pixels each way"
 _BLIND = (
@@ -100,21 +101,26 @@ def fit_surface_inspector(
     looks = {number: _look(cutout(number, len(found) == 1)) for number in found}
     # A frame that the camera dropped would teach that a blank one is good.
     least = _BLANK_SHARE * np.quantile([*looks.values()], 0.5, axis=0, method="higher")
-    used = [number for number in found if (looks[number] >= least).all()] or found
+    used = [number for number in found if (looks[number] >= least)[:2].all()] or found
     learnt = learn(used)
     suspects = suspects_among(learnt.scores, 1, _SUSPECT_TIMES)
     if 0 < len(suspects) < len(used) - 1:
         used = [number for k, number in enumerate(used) if k not in suspects]
         learnt = learn(used)
-    limit, (brightness, detail) = learnt.limit(), np.array([looks[number] for number in used]).T
+    limit, table = learnt.limit(), np.array([looks[number] for number in used])
+    (brightness, detail), tints = table.T[:2], table[:, 2:]
+    tint = (tints.min(axis=0) + tints.max(axis=0)) / 2
     # The first good gives the coordinates, and is the picture unless it is flawed.
     good = frames[0] if used[0] == 0 else framing.picture(cutout(used[0]))
     inspector = SurfaceInspector(
         good=good,
         mask=region,
         levels=learnt.levels(limit),
+        patches=learnt.patches(limit),
         brightness=(min(brightness) / _EXPOSURE_TIMES, min(max(brightness) * _EXPOSURE_TIMES, 255)),
         most_overall=limit_above(learnt.overall / limit, _LEAST_OVERALL, _OVERALL_TIMES),
+        tint=tuple(tint),
+        most_tint=limit_above(np.hypot(*(tints - tint).T), _LEAST_TINT, _TINT_TIMES),
         least_detail=min(detail) * _DETAIL_SHARE,
         sensitivity=sensitivity,
         pixel_size=pixel_size,
@@ -136,7 +142,7 @@ def _check(goods: Goods, mask: np.ndarray | None) -> None:
 
 
 def _look(cutout: Cutout) -> np.ndarray:
-    return np.array([cutout.brightness, cutout.detail()])
+    return np.array([cutout.brightness, cutout.detail(), *cutout.tint()])
 
 
 def _quarters(whole: Cutout) -> list[Cutout]:

@@ -71,6 +71,19 @@ def features(image, gain):
     return np.dstack(every).clip(0, 127), crack
 
 
+def by_block(values, height, width):
+    rows, columns = range(0, len(values), height), range(0, values.shape[1], width)
+    return np.array([[values[y : y + height, x : x + width].mean() for x in columns] for y in rows])
+
+
+def block_means(image, side):
+    planes = np.broadcast_to(image.astype(int), (*image.shape[:2], 3)).transpose(2, 0, 1)
+    green = np.pad(planes[1], ((0, 1), (0, 0)), mode="edge")
+    steps = np.abs(2 * green[:-1, :-1] - green[:-1, 1:] - green[1:, :-1])
+    steps = np.pad(steps, ((0, 0), (0, 1)), mode="edge")
+    return np.array([by_block(each[::2], side // 2, side) for each in (*planes, steps)])
+
+
 def mirrored(places, length):
     inward = (-k if k < 0 else min(k, 2 * length - 2 - k) for k in places)
     return np.clip([*inward], 0, length - 1)

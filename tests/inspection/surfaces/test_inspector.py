@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import fastseg
+from benchmarks.gross_flaws import gross_flaws
 from benchmarks.products import figures, product
 from fastseg import Cause, fit_surface_inspector
 from fastseg.cli import main
@@ -99,16 +100,47 @@ def test_a_stain_of_the_same_brightness_is_seen():
     assert not inspector.inspect(marked(tinted(9), np.s_[40:52, 40:52], [-15, 15, 0]))
 
 
+def test_a_strong_flaw_is_boxed_without_the_heat_round_it(inspector):
+    worst = inspector.inspect(marked(grain(50), np.s_[48:78, 64:94], -90)).defects[0]
+    assert np.abs(np.subtract(worst.bbox, (48, 64, 78, 94))).max() <= 12
+
+
+def shaded(seed, colour=(1.1, 1, 0.8)):
+    """Grain under light and shade that differ from piece to piece."""
+    shade = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(128, 160)), 6)
+    lit = grain(seed) * (1 + 0.4 * np.tanh(3 * shade / shade.std()))
+    return (lit[..., None] * colour).clip(0, 255).astype(np.uint8)
+
+
+def test_a_plain_patch_and_another_colour_are_rejected_until_accepted():
+    inspector, plain = fit_surface_inspector(map(shaded, range(8))), shaded(50)
+    assert inspector.inspect(plain)
+    fade = ndimage.gaussian_filter(np.pad(np.ones((56, 56)), ((36, 36), (52, 52))), 4)[..., None]
+    plain = (plain + fade * (ndimage.gaussian_filter(plain, (3, 3, 0)) * 1.0 - plain)).astype("u1")
+    assert holds(inspector.inspect(plain).defects[0], 64, 80)
+    for frame in plain, shaded(50, (1.2, 1, 0.7)):
+        assert not inspector.inspect(frame) and inspector.accept(frame).inspect(frame)
+
+
+def test_the_tint_of_the_whole_frame_has_a_limit(inspector):
+    report = dataclasses.replace(inspector, tint=(20, 0)).inspect(grain(50))
+    assert report.reasons == ("not the goods' colour",)
+
+
+def test_no_gross_flaw_passes(inspector):
+    flaws = [*gross_flaws([grain(50), grain(51)], 6)]
+    assert len(flaws) > 15 and not any(inspector.inspect(frame) for _, frame in flaws)
+
+
 def test_the_border_is_judged_as_closely_as_the_middle(inspector):
     def score(row, column):
         spot = np.s_[row : row + 4, column : column + 4]
         return np.mean([inspector.inspect(marked(grain(k), spot)).score for k in range(50, 54)])
 
-    # A spot on the very edge shows three of its four sides, and one in a corner two.
     for places, share in (
         ([(3, 77), (121, 77), (61, 3), (61, 153)], 0.8),
-        ([(0, 77), (124, 77), (61, 0), (61, 156)], 0.7),
-        ([(0, 0), (0, 156), (124, 0), (124, 156)], 0.5),
+        ([(0, 77), (124, 77), (61, 0), (61, 156)], 0.85),
+        ([(0, 0), (0, 156), (124, 0), (124, 156)], 0.8),
     ):
         scores = [score(*place) for place in places]
         assert min(scores) > 1 and np.mean(scores) > share * score(61, 77)
@@ -211,10 +243,10 @@ def test_what_lies_outside_the_mask_has_no_say():
         )
 
     inspector = fit_surface_inspector(map(cluttered, range(10)), mask=mask)
-    report = inspector.inspect(cluttered(50), heat_map=True)
+    report = inspector.inspect(cluttered(52), heat_map=True)
     assert report and not report.heat_map[~mask].any()
     assert (report.judged_pixels(mask.shape) == mask).all()
-    assert inspector.inspect(grain(50) * mask).score == report.score
+    assert inspector.inspect(grain(52) * mask).score == report.score
     flawed = marked(cluttered(50), np.s_[82:88, 78:84])
     for frame in flawed, flawed[:-2]:
         assert holds(inspector.inspect(frame).defects[0], 85, 81)
@@ -352,6 +384,15 @@ def test_the_command_teaches_a_surface(tmp_path):
     model, picture = tmp_path / "m.json", tmp_path / "learnt.png"
     assert main([*map(str, ["teach", "surface", tmp_path, "-o", model, "--picture", picture])]) == 0
     assert isinstance(fastseg.load(model), fastseg.SurfaceInspector) and picture.exists()
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["castings", "cookies", "magnets"])
+def test_gross_flaws_on_the_products_that_vary_most(name):
+    _, taught, good, *_ = product(name)
+    inspector = fit_surface_inspector(taught)
+    passed = {kind for kind, frame in gross_flaws(good, 6) if inspector.inspect(frame)}
+    assert not passed & {"grey disc", "hole", "wrong colour"}
 
 
 @needs_data

@@ -2,11 +2,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from fastseg.inspection.surfaces import codebook, level
 from fastseg.inspection.surfaces.cells import Cells, Planes
 from fastseg.inspection.surfaces.framing import Filler, cut_out
-from fastseg.inspection.surfaces.kernels import filters
+from fastseg.inspection.surfaces.kernels import blocks, filters
 from fastseg.inspection.surfaces.projection import Projection
 from tests.inspection.surfaces import oracles
 from tests.support import noise, patchy
@@ -103,6 +104,22 @@ def test_evidence_matches_the_oracle(grid, eager_threads):
     expected = ((excess.clip(0) / own.limits[:, None, None]) ** 2).sum(axis=0) * weights
     found = level.evidence(own, cues, np.pad(coarse, wider), 3)[:, : grid[1]]
     assert np.allclose(found, expected + oracles.enlarged(coarse, grid), rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 1), (37, 70, 3), (32, 64, 1)])
+@pytest.mark.parametrize("side", [4, 16])
+def test_blocks_match_the_oracle(shape, side):
+    image = noise(*shape)
+    expected = oracles.block_means(image, side)
+    means, sums = np.empty(expected.shape, np.float32), np.empty((4, shape[1] + 96), np.int16)
+    blocks.block_means(*Planes.of(image), side, sums, means)
+    assert np.allclose(means, expected)
+    heat, out = image[..., 0].astype(np.float32), np.empty_like(means[0])
+    blocks.block_heat(heat, side, out)
+    assert np.allclose(out**2, oracles.by_block(heat[::2, ::2] ** 2, side // 2, side // 2))
+    raised = np.full_like(heat, 120)
+    blocks.raise_to_mean(heat, raised)
+    assert np.allclose(raised, ndimage.uniform_filter(heat, 3, mode="nearest").clip(120))
 
 
 def test_masked_pixels_are_replaced_and_have_no_part_in_the_brightness():
