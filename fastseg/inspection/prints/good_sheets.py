@@ -171,9 +171,10 @@ def _check_exposures(sheets: list[Sheet]) -> None:
 
 
 def _flawed(outliers: list[Outlier]) -> list[int]:
-    """A flaw is strong and local. What is spread over many places must be plainer still."""
+    """A flaw is strong and local. The more a difference is spread, the plainer it must be."""
     chosen = suspects_among([each.score for each in outliers], _FLAWED, _TIMES_USUAL)
-    return [k for k in chosen if outliers[k].share < _LOCAL or outliers[k].score > _PLAIN]
+    scores, _, shares = zip(*outliers, strict=True)
+    return [k for k in chosen if shares[k] < _LOCAL or scores[k] > _PLAIN * (1 + 2 * shares[k])]
 
 
 def _worst(sheet: Sheet, name: str) -> float:

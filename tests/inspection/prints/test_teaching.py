@@ -147,6 +147,15 @@ def test_memory_does_not_grow_with_the_goods(labels, monkeypatch):
 
 
 @needs_data
+def test_a_second_piece_that_differs_all_over_is_learnt():
+    tablets = product("tablets")
+    inspector = fastseg.fit_print_inspector(tablets.good[-2:] + tablets.taught[:7])
+    assert inspector.suspects == ()
+    assert inspector.inspect(tablets.good[20])
+    assert not inspector.inspect(tablets.bad[0])
+
+
+@needs_data
 def test_real_labels_on_a_box():
     folder = DATA / "box_label"
     whole = [fastseg.read_image(folder / f"whole_{k:02}.jpg") for k in (0, 1, 2, 3, 4, 7, 10)]
