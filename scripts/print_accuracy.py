@@ -166,7 +166,8 @@ def criteria():
     rng, covers = np.random.default_rng(SEED), label.plates()
     good = label.printed(covers)
     inspector = teach(photographs(good, range(5)))
-    places = (100, 800), (280, 750), (520, 350), (200, 500), (380, 500)  # a solid each
+    places = (100, 800), (280, 750), (520, 350), (200, 500), (380, 500)
+    places += ((500, int(ndimage.uniform_filter1d(good[500, 550:, 1], 7).argmin()) + 550),)  # a bar
     colours, registers = [], []
     for seed in range(10, 22):
         sheet = label.printed(covers, densities=rng.uniform(0.8, 1.2, 4))

@@ -1,7 +1,7 @@
 """The good sheets: what they share, and which of them are flawed."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +18,16 @@ from fastseg.inspection.prints.planes import Stack, as_planes, blank_planes, poo
 from fastseg.inspection.prints.variable import worst_of
 from fastseg.inspection.prints.variation import Outlier, Variation, spread_sample
 from fastseg.inspection.self_check import suspects_among
+from fastseg.locating.kernels.warp import UNIT
 
 NO_REPEAT = (
     "the good images are not one repeating picture: teach the surface inspector on what differs"
     " from piece to piece, or the part inspector on plain objects"
 )
 _UNLIKE = 0.5  # the correlation below which a sheet shows another print
-_LOCAL = 0.1  # of the print: a sheet that differs over more is ordinary, unless it differs plainly
-_FLAWED, _PLAIN = 1.1, 4.0  # scores against the usual sheet
-_TIMES_USUAL = 2.0
+_FLAWED = 1.1  # the least score of a flaw, against the usual sheet
+_SPREAD_COST = 12.0  # and how many times more it needs if it covers the whole print
+_TIMES_USUAL, _PLAIN = 2.0, 4.0  # by which an outlier exceeds the usual: in pixels, in a criterion
 _UNSOUND = 1.5  # a zone's score against the median of the goods, whose content differs
 _OTHER_COLOUR = 10.0  # ΔE00: no press drifts so far
 _MOST_EXPOSURE = 2.0  # the brightest good, over the darkest
@@ -94,17 +95,35 @@ class GoodSheets:
         warnings.warn(f"good image {number} {why}, and was left out{doubt}", stacklevel=5)
         self.suspects = sorted([*self.suspects, number])
 
-    def typical(self, comparer: Comparer) -> np.ndarray:
-        """The median sheet, which no minority's flaw reaches, in the first's comparer's box."""
-        sample = spread_sample(self.numbers)
+    def typical(self, comparer_of: Callable[[np.ndarray], Comparer]) -> np.ndarray:
+        """The first good, with the median sheet in the box of the comparers."""
+        golden, sample = self._goods[0].copy(), spread_sample(self.numbers)
+        comparer = comparer_of(golden)
+        median, distances = self._median(comparer, sample, first_is_golden=True)
+        # Levelling the others to a flawed first sheet would give them some of its flaw.
+        if distances[0] > _TIMES_USUAL * max(np.median(distances), 1):
+            for usual in self._compared(comparer, [sample[np.argmin(distances)]]):
+                aligned = usual.work.aligned[..., : comparer.shape[1]]
+                median = np.where(aligned < 0, median, aligned // UNIT).astype(np.uint8)
+            golden[comparer.box] = median.transpose(1, 2, 0)
+            comparer = comparer_of(golden)
+            median, _ = self._median(comparer, sample, first_is_golden=False)
+        golden[comparer.box] = median.transpose(1, 2, 0)
+        return golden
+
+    def _median(
+        self, comparer: Comparer, sample: list[int], *, first_is_golden: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As planes, which no minority's flaw reaches, and how far each sheet lies from it."""
         stack = Stack(len(sample), (len(comparer.planes), *comparer.shape))
-        stack.add(comparer.golden.transpose(2, 0, 1))
-        for comparison in self._compared(comparer, sample[1:]):
+        if first_is_golden:
+            stack.add(comparer.golden.transpose(2, 0, 1))
+        for comparison in self._compared(comparer, sample[first_is_golden:]):
             stack.add(comparer.levelled(comparison))
         median = stack.ranked(len(sample) // 2, self._workers)
         if len(sample) % 2 == 0:
             median -= (median - stack.ranked(len(sample) // 2 - 1, self._workers)) >> 1
-        return median.transpose(1, 2, 0)
+        return median, stack.distances(median)
 
     def measured(self, judge: Judge) -> list[Sheet]:
         """Every sheet against the golden image."""
@@ -171,10 +190,12 @@ def _check_exposures(sheets: list[Sheet]) -> None:
 
 
 def _flawed(outliers: list[Outlier]) -> list[int]:
-    """A flaw is strong and local. The more a difference is spread, the plainer it must be."""
+    """A flaw is strong and local: the wider a shared difference, the plainer it must be."""
     chosen = suspects_among([each.score for each in outliers], _FLAWED, _TIMES_USUAL)
+    if len(chosen) == 1:  # nothing shows that it is ordinary
+        return chosen
     scores, _, shares = zip(*outliers, strict=True)
-    return [k for k in chosen if shares[k] < _LOCAL or scores[k] > _PLAIN * (1 + 2 * shares[k])]
+    return [k for k in chosen if scores[k] > _FLAWED * _SPREAD_COST ** shares[k]]
 
 
 def _worst(sheet: Sheet, name: str) -> float:

@@ -78,6 +78,12 @@ class Stack:
         over_rows(median.select, (rows, rank, out), len(out) // median.PIECE, threads)
         return out[: self._size].reshape(self._shape)
 
+    def distances(self, values: np.ndarray) -> np.ndarray:
+        """Each array's root mean square difference from these, over a sample of its places."""
+        places = np.s_[: self._size : max(self._size // 20_000, 1) | 1]
+        changes = self._rows[: self._count, places] - values.ravel()[places].astype(np.float32)
+        return np.sqrt(np.mean(changes * changes, axis=1))
+
 
 def dilated(maps: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within `reach` places each way, along the last two axes."""

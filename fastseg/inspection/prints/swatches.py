@@ -12,9 +12,9 @@ from fastseg.inspection.prints.comparison import Comparison
 from fastseg.inspection.prints.kernels.criteria import read_swatches
 from fastseg.inspection.prints.planes import dilated, pooled
 
-_PROBES = 6000
+_PROBES = 16_000
 _FLAT, _SAME = 16, 12  # grey levels: within a flat place, and between places of one swatch
-_LEAST_SHARE = 0.002  # of the probes
+_LEAST_SHARE = 0.0006  # of the probes
 _TILE = 8  # pixels: a tint's tone is its mean over squares of this side
 
 
@@ -83,7 +83,6 @@ def _flat_places(golden: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, np.
     levels = np.array([golden[view].transpose(2, 0, 1) for view in views])
     kinds = np.array([areas[view] for view in views])
     flat = (np.ptp(levels, axis=0).max(axis=0) <= _FLAT) & kinds.all(axis=0)
-    flat &= kinds[4] != Area.RASTER
     colours = levels.sum(axis=0, dtype=np.int16)[:, flat] // len(views)
     return np.argwhere(flat) * step + 1, colours, int(np.count_nonzero(kinds[4]))
 

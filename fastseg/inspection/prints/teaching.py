@@ -122,12 +122,12 @@ def fit_print_inspector(
     rendered = thresholded or is_rendering(first[box])
     black = max(_INK_LEVEL - 2.0 * int(first[box].min()), 1) if rendered else 0
     levelling = Levelling(black=black)
-    sheets, golden = GoodSheets(images, placement, levelling.widest(), workers), first.copy()
+    sheets, golden = GoodSheets(images, placement, levelling.widest(), workers), first
     if len(sheets.numbers) > 2:
-        comparer = Comparer(first, compared, box, rendered=rendered, thresholded=False)
-        golden[box] = sheets.typical(comparer)
+        golden = sheets.typical(
+            lambda image: Comparer(image, compared, box, rendered=rendered, thresholded=False)
+        )
         golden = np.where(golden < 128, np.uint8(0), np.uint8(255)) if thresholded else golden
-        del comparer
     areas = classifier.predict(golden, workers=workers) * judged
     limits = np.ones((4, *judged.shape), np.uint16)
     lens = softened(golden[box]) if rendered and not thresholded else golden[box]

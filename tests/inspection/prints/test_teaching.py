@@ -87,6 +87,14 @@ def test_a_good_that_is_wholly_wrong_is_left_out(labels, spoil, why):
     assert inspector.levelling.cast < 0.01
 
 
+@pytest.mark.parametrize("densities", [(1, 1, 1, 0.5), (0.5, 0.5, 0.5, 0.5)])
+def test_weak_ink_on_the_first_good_is_not_learnt(printed, shoot, labels, densities):
+    weak = shoot(printed(densities=densities), 30)
+    with pytest.warns(UserWarning, match="good image 0"):
+        inspector = fastseg.fit_print_inspector([weak, *labels[:4]])
+    assert (inspector.inspect(weak).passed, inspector.inspect(labels[7]).passed) == (False, True)
+
+
 def test_variation_that_most_goods_share_is_learnt(labels):
     def glinting(number):
         frame = labels[number].copy()
