@@ -76,15 +76,22 @@ def to_version_2(fields: dict[str, Any]) -> dict[str, Any]:
     for way in np.argwhere(np.ones((3, 3))) - 1:
         at = np.rint(rim + way - places[numbers[*rim.T] - 1] + np.floor_divide(size, 2)).astype(int)
         darkest[numbers[*rim.T] - 1, *at.T], lightest[numbers[*rim.T] - 1, *at.T] = 0, 255
+    # Where two colours met was not kept, so the outline near there may not be found.
+    inside, slack = colour_at(outlines.owners, points), np.zeros_like(points)
+    near = np.arange(len(points)) + outlines.links.T
+    seams = (inside != inside[near[0]]).any(axis=1)
+    for _ in range(4):
+        seams = seams | seams[near].any(axis=0)
+    slack[seams, 0] = min(thickness, max(size))
     loops, loop_owners = outlines.loops()
     shapes = {
         "kind": "part-shapes",
         "points": points,
         "loops": loops,
         "owners": loop_owners,
-        "inside": colour_at(outlines.owners, points),
+        "inside": inside,
         "outside": np.tile(np.rint(colours[0]), (len(points), 1)),
-        "slack": np.zeros_like(points),
+        "slack": slack,
         "typical": typical,
         "darkest": darkest,
         "lightest": lightest,
@@ -175,7 +182,17 @@ def _limits(
     (dark, light, hue), rim = colour_limits.max(axis=0).clip(20), max(1.5, 0.07 * thickness)
     rim *= 1 if dark <= _PLAIN else 2.5
     limits = np.tile(
-        [rim, 2 * rim, rim, dark, light, max(hue, light / 2), light, max(size_limit / 2, 0.05), 16],
+        [
+            rim,
+            2 * rim,
+            rim,
+            dark,
+            light,
+            max(hue, light / 2),
+            light,
+            max(size_limit / 2, 0.05 if dark <= _PLAIN else 0.08),
+            16,
+        ],
         (len(gauges), 1),
     )
     limits[:, 2] = np.maximum(rim, 0.03 * gauges[:, LENGTH])
