@@ -72,7 +72,9 @@ def with_ranges(
     low = np.full((count, *shapes.typical.shape), 255, np.uint8)
     high = np.zeros_like(low)
     for (number, exam, sound), folds in _numbered(samples, len(shapes)):
-        for k, seen in ranges.object_ranges(shapes, planes_of(goods[number]), exam, sound):
+        for k, seen in ranges.object_ranges(
+            shapes, planes_of(goods[number]), exam, sound, as_taught=len(samples) == 1
+        ):
             at = folds[k], exam.kinds[k]
             low[at], high[at] = np.minimum(low[at], seen[0]), np.maximum(high[at], seen[1])
 

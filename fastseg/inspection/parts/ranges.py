@@ -60,11 +60,19 @@ def levelled(levels: np.ndarray, state: np.ndarray) -> np.ndarray:
 
 
 def object_ranges(
-    shapes: Shapes, planes: np.ndarray, exam: Examination, chosen: np.ndarray, whole: bool = False
+    shapes: Shapes,
+    planes: np.ndarray,
+    exam: Examination,
+    chosen: np.ndarray,
+    whole: bool = False,
+    as_taught: bool = False,
 ) -> Iterator[tuple[int, Range]]:
     """Each chosen object's picture, as a range that is empty outside it, unless `whole`."""
     frame, size = smoothed_frame(planes), shapes.typical.shape[1:3]
-    numbers = exam.outlines.filled(frame.shape, -INSET * shapes.blur)
+    # An object that is its own pattern has the taught outline, wherever the calipers settle.
+    own = len(exam.kinds) == len(shapes) and as_taught
+    outlines = shapes.laid(exam.kinds, exam.states) if own else exam.outlines
+    numbers = outlines.filled(frame.shape, -INSET * shapes.blur)
     for k in np.flatnonzero(chosen).tolist():
         levels = picture_of(frame, exam.states[k], size)
         inside = (picture_of(numbers, exam.states[k], size) == k + 1)[..., None] | whole

@@ -58,3 +58,10 @@ def test_a_glinting_pack_at_any_angle():
     inspector = fastseg.fit_part_inspector(frames[2:5], max_angle=180)
     for frame in (frames[0], frames[1], frames[6]):
         assert [item.passed for item in inspector.inspect(frame).objects] == [True] * 8
+
+
+def test_two_packs_get_a_verdict_each():
+    both = read("parts/two_packs.png")
+    inspector = fastseg.fit_part_inspector(both[40:340, 440:710])
+    assert [*map(bool, inspector.inspect_each(both))] == [False, True]
+    assert not inspector.inspect(both)
