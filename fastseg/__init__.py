@@ -19,7 +19,9 @@ from fastseg.inspection.measurement import Measurement
 from fastseg.inspection.parts.inspector import PartInspector
 from fastseg.inspection.parts.teaching import fit_part_inspector
 from fastseg.inspection.pose_limits import PoseLimits
+from fastseg.inspection.prints.criteria import CriterionLimits
 from fastseg.inspection.prints.inspector import PrintInspector
+from fastseg.inspection.prints.levelling import Levelling
 from fastseg.inspection.prints.teaching import fit_print_inspector
 from fastseg.inspection.reasons import Cause, DefectKind, Reason
 from fastseg.inspection.report import Criterion, Defect, Report
@@ -37,10 +39,12 @@ __all__ = [
     "Cause",
     "Clustering",
     "Criterion",
+    "CriterionLimits",
     "Defect",
     "DefectKind",
     "Evaluation",
     "Inspector",
+    "Levelling",
     "Locator",
     "Measurement",
     "PartInspector",

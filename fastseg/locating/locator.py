@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastseg.core.arguments import real_array
+from fastseg.core.arguments import real_array, whole_number
 from fastseg.core.frames import MAX_TAUGHT_PIXELS, as_frame, as_mask, size_text
 from fastseg.files.models import Model
 from fastseg.imaging.pyramid import Pyramid, PyramidPool
@@ -19,8 +19,7 @@ from fastseg.locating.pose import Pose
 from fastseg.locating.refinement import Refinement
 from fastseg.locating.search import SCALE_RANGE, Search
 
-# In pixels of the level that is searched: the least radius and width of the product.
-_SEARCH_RADIUS, _SEARCH_WIDTH = 16, 7
+_SEARCH_WIDTH = 7  # the product's least, in pixels of the level that is searched
 _FEWEST_EDGES, _ENOUGH_EDGES, _ENOUGH_CROSSING = 8, 32, 10
 _HALVED_FROM = 20  # pixels of radius: searching the full-size frame is slow
 _STEADY = 0.8  # of the edges
@@ -39,10 +38,14 @@ class Locator(Model, kind="locator"):
         The good image, in grey.
     mask : (H, W) bool ndarray
         True on the product.
+    search_radius : int
+        The product's least radius in pixels, on the small copy that is searched. Doubling it finds
+        products whose coarse look varies, and makes the search up to 16 times as slow.
     """
 
     image: np.ndarray
     mask: np.ndarray
+    search_radius: int = 16
     _footprint: ClassVar[Footprint]
     _edges: ClassVar[list[Edges]]
     _search: ClassVar[Search]
@@ -54,7 +57,8 @@ class Locator(Model, kind="locator"):
         if not mask.any():
             raise ValueError("the mask leaves nothing of the product")
         footprint = Footprint(mask)
-        zoom = min(footprint.radius / _SEARCH_RADIUS, footprint.width / _SEARCH_WIDTH)
+        radius = whole_number("search_radius", self.search_radius, 8, 128)
+        zoom = min(footprint.radius / radius, footprint.width / _SEARCH_WIDTH)
         top = max(int(math.log2(zoom)), int(footprint.radius >= _HALVED_FROM))
         pyramid = Pyramid(1, image.shape[0], image.shape[1], top + 1).fill(image[..., None], 1)
         levels = [Edges(pyramid, k, mask, footprint) for k in range(top, -1, -1)]
@@ -68,6 +72,7 @@ class Locator(Model, kind="locator"):
         self._set(
             image=image,
             mask=mask,
+            search_radius=radius,
             _footprint=footprint,
             _edges=[edges for edges in levels if edges.count >= _FEWEST_EDGES],
             _pyramids=PyramidPool(max(levels[0].level + 1, 3)),

@@ -104,6 +104,12 @@ def to_version_2(fields: dict[str, Any]) -> dict[str, Any]:
     gaps = np.abs(colours[1:] - colours[0]).max(axis=1)
     # A capsule may lie either way round, so the locator is not shown its halves.
     grey = np.where(numbers > 0, picture[numbers > 0].mean(), picture.mean(axis=2)).astype(np.uint8)
+    # Those halves are most of what a very small copy shows.
+    locator = {
+        "image": grey,
+        "mask": grown(pockets, 4),
+        "search_radius": 16 if classes == 1 else 32,
+    }
     return {
         "picture": picture,
         "shapes": shapes,
@@ -121,7 +127,7 @@ def to_version_2(fields: dict[str, Any]) -> dict[str, Any]:
         "sensitivity": fields["sensitivity"],
         "pixel_size": None,
         "suspects": [],
-        "locator": None if lone else {"kind": "locator", "image": grey, "mask": grown(pockets, 4)},
+        "locator": None if lone else {"kind": "locator", **locator},
         "pose_limits": {
             "kind": "pose-limits",
             "max_angle": 24,

@@ -16,7 +16,12 @@ def to_version_2(fields: dict[str, Any]) -> dict[str, Any]:
     light = {"darkest": 0.7, "brightest": 1.35, "unevenness": 0.15, "cast": 0.025, "black": 0.0}
     criteria = dict.fromkeys(("colour", "tone", "register", "blur"), _UNLIMITED)
     return fields | {
-        "locator": {"kind": "locator", "image": np.rint(golden.mean(axis=2)), "mask": areas != 0},
+        "locator": {
+            "kind": "locator",
+            "search_radius": 16,
+            "image": np.rint(golden.mean(axis=2)),
+            "mask": areas != 0,
+        },
         "pose_limits": {"kind": "pose-limits", "max_cut": 0.12, "max_count": 1} | poses,
         "levelling": {"kind": "levelling"} | light,
         "criterion_limits": {"kind": "criterion-limits"} | criteria,
