@@ -4,6 +4,7 @@ import functools
 import itertools
 import timeit
 
+import cv2
 import numpy as np
 
 import fastseg
@@ -44,15 +45,27 @@ def print_lessons(name):
     }
 
 
-@contest("`PartInspector.inspect`", *PACKS)
+@contest("`PartInspector.inspect`", *PACKS, "0.5 MP, moved and flawed")
 def part_verdicts(name):
-    image = pack(name)
+    image = pack(name if name in PACKS else PACKS[0])
     inspector = fastseg.fit_part_inspector(image)
+    if name not in PACKS:
+        image = fastseg.read_image(DATA / "blister" / "oblong_missing.png")
     assert len(inspector.inspect(image).objects) == len(peers.opencv_objects(image, inspector))
     return image, {
         OURS: lambda: inspector.inspect(image, workers=THREADS),
         "OpenCV": lambda: peers.opencv_objects(image, inspector),
     }
+
+
+@contest("`PartInspector.inspect`, a tray", "100 objects", "1,000 objects")
+def trays(name):
+    rows, columns = (10, 10) if name == "100 objects" else (25, 40)
+    cell = np.where(np.hypot(*np.indices((40, 40)) - 19.5) < 14, 200, 40).astype(np.uint8)
+    image = cv2.GaussianBlur(np.pad(np.tile(cell, (rows, columns)), 30, "edge"), (0, 0), 0.8)
+    inspector = fastseg.fit_part_inspector(image)
+    assert len(inspector.inspect(image).objects) == rows * columns
+    return image, {OURS: lambda: inspector.inspect(image, workers=THREADS)}
 
 
 @contest("`fit_part_inspector`", *PACKS)

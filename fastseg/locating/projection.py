@@ -24,6 +24,9 @@ def projected(
         return np.array(picture.resize(size, resample))
     back = np.einsum("ij,jk,kl->il", _TO_PILLOW, inverse(pose.matrix), inverse(_TO_PILLOW))
     terms = (back / back[2, 2]).ravel()[:8].tolist()
+    # An affine map is several times as quick, and serves where it errs by under half a pixel.
+    if (abs(terms[6]) + abs(terms[7])) * max(*size, *picture.size) ** 2 < 0.5:
+        return np.array(picture.transform(size, Image.Transform.AFFINE, terms[:6], resample))
     return np.array(picture.transform(size, Image.Transform.PERSPECTIVE, terms, resample))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastseg.core.scratch import scratch
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.imaging.kernels.planes import PAD, halve, split_planes
 from fastseg.inspection.surfaces.kernels import cells as kernels
@@ -30,7 +31,7 @@ class Planes(NamedTuple):
     @classmethod
     def of(cls, frame: np.ndarray, workers: int | None = 1) -> "Planes":
         height, width, channels = frame.shape
-        values = np.empty((1 if channels == 1 else 3, height, width + PAD), np.uint8)
+        values = scratch((1 if channels == 1 else 3, height, width + PAD), np.uint8)
         over_rows(split_planes, (frame, values), height, useful_workers(workers, frame.size * 0.1))
         return cls(values, width)
 
@@ -45,7 +46,7 @@ class Planes(NamedTuple):
     def halved(self, workers: int | None = 1) -> "Planes":
         """Unlike a `Pyramid`'s levels, it keeps the colour."""
         (channels, height, _), width = self.values.shape, (self.width + 1) // 2
-        values = np.empty((channels, (height + 1) // 2, width + PAD), np.uint8)
+        values = scratch((channels, (height + 1) // 2, width + PAD), np.uint8)
 
         def rows(top: int, bottom: int) -> None:
             for k in range(channels):

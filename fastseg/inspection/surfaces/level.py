@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.core.arguments import real_array
+from fastseg.core.scratch import scratch
 from fastseg.core.workers import over_rows, parallel_map, useful_workers
 from fastseg.files.models import Model
 from fastseg.inspection.surfaces.cells import Cells
@@ -83,7 +84,8 @@ def cues_of(levels: Sequence[Level], cutout: Cutout, workers: int | None) -> lis
         weights = np.ones((rows if weighted else 1, columns + SLACK), np.float32)
         if cutout.inside is not None:
             weights[:, :columns] = cutout.cells_inside(number)
-        values = np.zeros((CUES, rows + 2 * PATH, columns + 2 * PATH + SLACK), np.float32)
+        values = scratch((CUES, rows + 2 * PATH, columns + 2 * PATH + SLACK), np.float32)
+        values[...] = 0
         found.append(Cues(values, weights, planes.grid))
 
     def measure(job: tuple[int, tuple[int, int]]) -> None:
@@ -108,7 +110,7 @@ def evidence(
 ) -> np.ndarray:
     """This level's evidence, added to that of the coarser ones. Its rows are padded."""
     rows, columns = cues.grid
-    out = np.empty((rows, columns + SLACK), np.float32)
+    out = scratch((rows, columns + SLACK), np.float32)
     factors = (1 / (level.allowances * level.limits[:, None, None])).take(_padded_sides(columns), 2)
     offsets = level.baselines / level.limits
     coarse = np.zeros((1, columns + SLACK), np.float32) if coarser is None else coarser
