@@ -32,7 +32,7 @@ from fastseg.jit.compiler import warmup
 from fastseg.locating.locator import Locator, fit_locator
 from fastseg.locating.pose import Pose
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Area",
     "AreaClassifier",

@@ -55,7 +55,7 @@ def on_scans(scans, samples):
         left_out = cells(recalls(labels, [scan[1] for scan in large]))
         rows.append([factor, *left_out, *(f"{mean:.3f}" for mean in others)])
     header = ["Enlarged by", *HEADER, "Mean, as shipped", "Mean at `scale=2`"]
-    publish("docs/areas.md", "recall", table(header, rows))
+    publish("docs/validation.md", "recall", table(header, rows))
 
 
 def on_rendered_prints():
@@ -64,7 +64,11 @@ def on_rendered_prints():
         sheets = [rendered_prints.render(period, seed) for seed in SEEDS]
         fixed = np.mean(measured(FIXED_SCALE.predict, sheets))
         rows.append([period, *cells(measured(fastseg.classify, sheets)), f"{fixed:.3f}"])
-    publish("docs/areas.md", "rendered", table(["Period", *HEADER, "Mean at `scale=2`"], rows))
+    publish(
+        "docs/validation.md",
+        "rendered-prints",
+        table(["Period", *HEADER, "Mean at `scale=2`"], rows),
+    )
 
 
 def forest(painted, others):
@@ -102,7 +106,7 @@ def on_tuning(scans, samples):
     worst = (
         f"Tuning on any one scan lowers the mean on the other cards by at most {max(losses):.3f}."
     )
-    publish("docs/tuning.md", "forest", f"{text}\n\n{worst}")
+    publish("docs/validation.md", "forest", f"{text}\n\n{worst}")
 
 
 def main():

@@ -45,9 +45,7 @@ def counts():
                 ]
             )
         rows.append([name, *(f"{share:.1%}" for share in np.mean(right, axis=0))])
-    publish(
-        "docs/segmentation.md", "counts", table(["480 images", '`"auto"`', '`"entropy"`'], rows)
-    )
+    publish("docs/validation.md", "counts", table(["480 images", '`"auto"`', '`"entropy"`'], rows))
 
 
 def gaussian_set(classes, overlap, rng):
@@ -100,7 +98,7 @@ def optima():
         for name, found in groups.items()
     ]
     publish(
-        "docs/segmentation.md",
+        "docs/validation.md",
         "optima",
         table(["Data", "Seeds within 0.01%", "In the worst case"], rows),
     )
@@ -135,7 +133,7 @@ def cracks():
         "Of that class, crack",
         "Its share of the tile",
     ]
-    publish("docs/segmentation.md", "tiles", table(header, rows))
+    publish("docs/validation.md", "tiles", table(header, rows))
 
 
 if __name__ == "__main__":

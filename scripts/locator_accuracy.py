@@ -78,7 +78,7 @@ def main(first_seed=1000):
         real_row("Two packs in a frame", fastseg.fit_locator(right_pack), [pair], 2),
     ]
     header = ["Product", "Frames right", "Worst corner, median pixels", "At most"]
-    publish("docs/locating.md", "locator", table(header, rows))
+    publish("docs/validation.md", "locator", table(header, rows))
 
 
 if __name__ == "__main__":

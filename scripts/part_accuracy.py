@@ -141,7 +141,7 @@ def real():
 def main():
     for trial in (generated, rendered, real):
         if trial.__name__ in sys.argv or len(sys.argv) < 2:
-            publish("docs/parts.md", trial.__name__, trial())
+            publish("docs/validation.md", trial.__name__, trial())
 
 
 if __name__ == "__main__":

@@ -318,4 +318,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     for trial in TRIALS:
         if trial.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            publish("docs/prints.md", trial.__name__, trial())
+            publish("docs/validation.md", trial.__name__, trial())

@@ -1,4 +1,4 @@
-"""Measure surface inspection on the real products, against PatchCore, for docs/surfaces.md.
+"""Measure surface inspection on the real products, against PatchCore, for docs/validation.md.
 
     python -m scripts.surface_accuracy [--patchcore SCORES.json]
 
@@ -114,7 +114,7 @@ def main():
     each = ["AUROC", "Good rejected", "Flawed rejected"]
     header = ["Product", *each, "Worst defect on the flaw", f"PatchCore: {each[0]}", *each[1:]]
     rows = [row(title, names, own, peer, touched) for title, names in groups]
-    publish("docs/surfaces.md", "products", table(header, rows))
+    publish("docs/validation.md", "products", table(header, rows))
     cracks = (
         ("Magnetic tiles, taught on the magnets", "tile", "magnets"),
         ("Commutators", "commutators", "commutators"),
@@ -123,9 +123,9 @@ def main():
         [title, *(cracks_above(scores, *names) for scores in (own, peer))]
         for title, *names in cracks
     ]
-    publish("docs/surfaces.md", "cracks", table(["Cracks", "fastseg", "PatchCore"], rows))
+    publish("docs/validation.md", "cracks", table(["Cracks", "fastseg", "PatchCore"], rows))
     rows = [gross_row(*each) for each in gross.items()]
-    publish("docs/surfaces.md", "gross", table(["Drawn flaw", "Rejected", "Passed on"], rows))
+    publish("docs/validation.md", "gross", table(["Drawn flaw", "Rejected", "Passed on"], rows))
 
 
 if __name__ == "__main__":

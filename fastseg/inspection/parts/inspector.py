@@ -270,8 +270,8 @@ class PartInspector(Inspector, kind="part-inspector"):
             self.shapes, planes, self._limits, view.workers, notable, own, self._free_sizes
         )
         unfit = out_of_tolerance(exam.gauges, self.tolerances, self.pixel_size or 1)
-        strains = errors / self._limits[exam.kinds]
-        verdicts = Verdicts(self.shapes, exam, strains, spots, unfit, self.sensitivity, shape)
+        excesses = errors / self._limits[exam.kinds]
+        verdicts = Verdicts(self.shapes, exam, excesses, spots, unfit, self.sensitivity, shape)
         if heat is not None and own is not None:
             whole = np.append(0, verdicts.whole_scores).astype(np.float32)[
                 exam.outlines.filled(shape)

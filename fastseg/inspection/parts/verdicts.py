@@ -52,24 +52,24 @@ def pixel_boxes(gauges: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 class Verdicts:
     """Each object's `scores` at the sensitivity, and its one defect if that is over 1.
 
-    `strains` are the errors over their limits, and `unfit` objects are outside a tolerance.
+    `excesses` are the errors over their limits, and `unfit` objects are outside a tolerance.
     """
 
     def __init__(
         self,
         shapes: Shapes,
         exam: Examination,
-        strains: np.ndarray,
+        excesses: np.ndarray,
         spots: np.ndarray,
         unfit: np.ndarray,
         sensitivity: float,
         shape: tuple[int, ...],
     ) -> None:
         self._shapes, self._exam, self._spots, self._shape = shapes, exam, spots, shape
-        self._strains, self._unfit = strains * sensitivity, unfit & exam.present
-        self.plain_scores = np.where(exam.present, strains.max(axis=1), MISSING_SCORE)
+        self._excesses, self._unfit = excesses * sensitivity, unfit & exam.present
+        self.plain_scores = np.where(exam.present, excesses.max(axis=1), MISSING_SCORE)
         self.scores = np.maximum(self.plain_scores * sensitivity, FAILURE_SCORE * self._unfit)
-        whole = np.where(exam.present, self._strains[:, SIZE:].max(axis=1), self.scores)
+        whole = np.where(exam.present, self._excesses[:, SIZE:].max(axis=1), self.scores)
         self.whole_scores = np.where(self._unfit, self.scores, whole)
 
     def measurements(self, pixel_size: float | None) -> list[Measurement]:
@@ -97,10 +97,10 @@ class Verdicts:
         bad, exam = np.flatnonzero(self.scores > 1), self._exam
         if not len(bad):
             return {}
-        gauges, strains, spots = exam.gauges[bad], self._strains[bad], self._spots[bad]
-        local = (spots[:, PIXELS] > 0) & (strains[:, :SIZE].max(axis=1) > 1)
+        gauges, excesses, spots = exam.gauges[bad], self._excesses[bad], self._spots[bad]
+        local = (spots[:, PIXELS] > 0) & (excesses[:, :SIZE].max(axis=1) > 1)
         kinds = np.select(
-            [~exam.present[bad], local, self._unfit[bad], strains[:, SIZE] >= strains[:, COLOUR]],
+            [~exam.present[bad], local, self._unfit[bad], excesses[:, SIZE] >= excesses[:, COLOUR]],
             ["missing", self._local_kinds(bad), "off size", "damaged"],
             "stained",
         )
