@@ -16,7 +16,7 @@ import onnxruntime
 
 import fastseg
 from benchmarks.products import product
-from scripts.pages import table
+from scripts.pages import publish, table
 
 BACKBONES = {"Wide ResNet-50": "wide_resnet50_2.tv_in1k", "ResNet-18": "resnet18.a1_in1k"}
 
@@ -66,12 +66,13 @@ def main():
                 *leads,
             ]
         )
-    print(table(["512×512, one thread", "Teaching", "Inspecting", *BACKBONES], rows), end="\n\n")
+    text = table(["512×512, one thread", "Teaching", "Inspecting", *BACKBONES], rows)
     frames = [np.tile(castings.good[0], (6, 8, 1))[:3000, :4000].copy()] * 9
     one, two = (
         milliseconds(functools.partial(inspectors[0].inspect, workers=n), frames) for n in (1, 2)
     )
-    print(f"12 MP: {one:.0f} ms on one thread, {two:.0f} ms on two, {one / two:.2f}×")
+    large = f"12 MP takes {one:.0f} ms on one thread and {two:.0f} ms on two: {one / two:.2f}×."
+    publish("docs/speed.md", "surfaces", f"{text}\n\n{large}")
 
 
 if __name__ == "__main__":

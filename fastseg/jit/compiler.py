@@ -127,7 +127,7 @@ def timing_kernels() -> Iterator[dict[str, float]]:
 def warmup() -> None:
     """Compile or load every kernel now, so that no later call does, whatever its frames' layout.
 
-    The first call on a machine takes about half a minute, and fills the cache for later ones.
+    The first call on a machine takes about a minute, and fills the cache for later ones.
 
     Examples
     --------

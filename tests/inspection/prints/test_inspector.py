@@ -223,3 +223,10 @@ def test_a_frame_that_fails_as_a_whole_has_one_reason(print_inspector, frame):
     assert print_inspector.inspect(frame // 2).reasons == (
         "the frame's brightness is 52% of the taught",
     )
+
+
+def test_allowances_for_sharp_colour_do_not_add_up_to_blindness():
+    good = noise(96, 96, 3)
+    inspector, flawed = fastseg.fit_print_inspector(good), good.copy()
+    flawed[36:42, 36:42] ^= 128
+    assert not inspector.inspect(flawed)

@@ -44,14 +44,12 @@ def _blend(
                 limit = where(chosen, own[TOLERANCES.start + area], limit)
                 slip = where(chosen, own[SLIPS.start + area], slip)
             rough = _real(roughness[k, y, x]) * per_sum
-            sampling = maximum(
-                (rough - own[SMOOTH]) * own[ALIASING],
-                (_real(straight[y, x]) * (1 / SHAPE_SUMS[1]) - own[SOFT]) * own[MOSAIC],
-            )
-            limit += _real(brightest.value) * (own[UNEVEN] / UNIT) + maximum(sampling, 0)
-            limit += (
-                _real(movement[k, y, x]) * slip + _real(fringes[k, y, x]) * own[FRINGE]
-            ) * per_sum
+            # Sampling and the camera's coarser colour spoil the same sharp detail, and don't add up.
+            mosaic = (_real(straight[y, x]) * (1 / SHAPE_SUMS[1]) - own[SOFT]) * own[MOSAIC]
+            tinting = maximum(mosaic, 0) + _real(fringes[k, y, x]) * own[FRINGE] * per_sum
+            sampling = maximum((rough - own[SMOOTH]) * own[ALIASING], tinting)
+            limit += _real(brightest.value) * (own[UNEVEN] / UNIT) + sampling
+            limit += _real(movement[k, y, x]) * slip * per_sum
             limit = where(rough > 0, maximum(limit, own[LEAST]), limit)
             movement[k, y, x] = (limit * (1 / LIMIT_STEP) + 0.5).to(np.int32).to(np.uint16)
 
