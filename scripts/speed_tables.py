@@ -13,7 +13,8 @@ from scripts.pages import publish, table
 HEADLINES = [
     ("`PrintInspector.inspect`", "1 MB RGB"),
     ("`PartInspector.inspect`", "0.5 MP RGB"),
-    ("`Locator.locate`", "1.3 MP grey"),
+    ("`PartInspector.inspect`", "0.5 MP, moved and flawed"),
+    ("`Locator.locate`", "box label"),
     ("`classify`", "1 MB RGB"),
     ("`segment(image, 5)`", "1 MP RGB"),
     ("`segment(image, 5)`", "79×81 RGB"),
@@ -73,7 +74,8 @@ def main():
     def usual(job):
         """A job's row for its commonest input. Without such an input, all its rows."""
         keys = [(job, name) for name in USUAL if (job, name) in every]
-        return keys[:1] or [key for key in every if key[0] == job]
+        own = [key for key in every if key[0] == job]
+        return [key for key in own if key in keys[:1] or key in HEADLINES or not keys]
 
     def is_loss(key):
         return any(
