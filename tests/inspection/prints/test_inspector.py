@@ -226,7 +226,8 @@ def test_a_frame_that_fails_as_a_whole_has_one_reason(print_inspector, frame):
 
 
 def test_allowances_for_sharp_colour_do_not_add_up_to_blindness():
-    good = noise(96, 96, 3)
+    resampled = ndimage.shift(noise(96, 96, 3) * 1.0, (0.3, 0.3, 0), mode="mirror")
+    good = resampled.clip(0, 255).astype(np.uint8)
     inspector, flawed = fastseg.fit_print_inspector(good), good.copy()
     flawed[36:42, 36:42] ^= 128
     assert not inspector.inspect(flawed)
