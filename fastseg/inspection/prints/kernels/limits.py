@@ -44,7 +44,7 @@ def _blend(
                 limit = where(chosen, own[TOLERANCES.start + area], limit)
                 slip = where(chosen, own[SLIPS.start + area], slip)
             rough = _real(roughness[k, y, x]) * per_sum
-            # Sampling and the camera's coarser colour spoil the same sharp detail, and don't add up.
+            # Sampling and the camera's coarser colour spoil the same detail, so they don't add up.
             mosaic = (_real(straight[y, x]) * (1 / SHAPE_SUMS[1]) - own[SOFT]) * own[MOSAIC]
             tinting = maximum(mosaic, 0) + _real(fringes[k, y, x]) * own[FRINGE] * per_sum
             sampling = maximum((rough - own[SMOOTH]) * own[ALIASING], tinting)
