@@ -66,7 +66,7 @@ def test_an_edge_is_measured_along_its_normal(offset):
     image = 120 + 80 * special.erf((0.6 * y + 0.8 * x - offset) / 1.6)
     planes = Pyramid(1, 60, 60).fill(image.round().astype(np.uint8)[..., None], 1).levels[0]
     along = np.linspace(-1, 1, edges.LANES)
-    table = np.float32(np.broadcast_arrays(0.8 * along, -0.6 * along, 0.6, 0.8, 90))
+    table = np.float32(np.broadcast_arrays(0.8 * along, -0.6 * along, 0.6, 0.8, 90, 1))
     placing, agreeing = np.array([[[20.0, 0, 30], [0, 20, 30], [0, 0, 1]]]), np.zeros(1)
     found = np.zeros((3, edges.LANES), np.float32)
     edges.fit_edges(planes, 60, 1.0, table, 20.0, 0, placing, agreeing, found, 0, 1)
