@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import logging
 import os
 import time
@@ -84,7 +85,8 @@ class Kernel:
                 if not ((code := self._entry.read()) and load_code(dispatcher, code)):
                     _announce_compiling()
                     log.debug("compiling %s", self.name, extra={"kernel": self.name})
-                    dispatcher.compile(self.arguments)
+                    with _collector_paused():
+                        dispatcher.compile(self.arguments)
                     if code := dump_code(dispatcher):
                         self._entry.write(code)
                 dispatcher.disable_compile()
@@ -101,6 +103,18 @@ class Kernel:
 
     def _dispatcher(self) -> Any:
         return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(self._function)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, and searching them for cycles took a seventh of it."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 @functools.cache
