@@ -45,7 +45,7 @@ def _kernel(result: str, channels: int, scale: Scale) -> bands.Kernel:
 def area_planner(
     result: str, scale: Scale, breakpoints: np.ndarray, network: Network | None
 ) -> bands.Planner:
-    settings = network.settings(breakpoints) if network else 8 * breakpoints
+    settings = network.settings(breakpoints) if network else breakpoints
     return functools.partial(_plan, result, scale, settings)
 
 

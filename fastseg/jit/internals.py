@@ -17,7 +17,12 @@ try:
     from numba.core import config
     from numba.core.base import BaseContext
     from numba.core.callconv import CPUCallConv
-    from numba.core.cgutils import alloca_once_value, get_or_insert_function, unpack_tuple
+    from numba.core.cgutils import (
+        alloca_once,
+        alloca_once_value,
+        get_or_insert_function,
+        unpack_tuple,
+    )
     from numba.core.codegen import get_host_cpu_features
     from numba.core.compiler_lock import global_compiler_lock as compiler_lock
 
@@ -30,7 +35,7 @@ except (ImportError, AttributeError) as error:
         'upgrade fastseg, or run pip install "numba==0.68.*"'
     ) from error
 
-__all__ = ["alloca_once_value", "compiler_lock", "get_or_insert_function"]
+__all__ = ["alloca_once", "alloca_once_value", "compiler_lock", "get_or_insert_function"]
 
 _CHANGED = ImportError, AttributeError, TypeError  # what a moved or altered private name raises
 

@@ -20,7 +20,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from fastseg.jit.internals import BOUNDSCHECK, alloca_once_value, array_parts, emit_raise, no_value
+from fastseg.jit.internals import (
+    BOUNDSCHECK,
+    alloca_once,
+    alloca_once_value,
+    array_parts,
+    emit_raise,
+    no_value,
+)
 from fastseg.jit.vectors import (
     REGISTER_BYTES,
     Trace,
@@ -34,6 +41,7 @@ from fastseg.jit.vectors import (
     minimum,
     total,
     typed,
+    where,
 )
 
 _BYTES = ir.IntType(8).as_pointer()
@@ -79,6 +87,18 @@ class Memory:
     margin: Any = 0
     writable: bool = True
     strided: bool = False  # whether the last axis may have gaps, as with layout "A"
+
+    @classmethod
+    def local(cls, dtype: Any, length: int) -> "Memory":
+        """A short row on the stack."""
+        slot = alloca_once(Trace.builder, ir.ArrayType(llvm_type(dtype), length))
+        return cls(Trace.builder.bitcast(slot, _BYTES), np.dtype(dtype), (), ()).flat(dtype, length)
+
+    def either(self, chosen: Vec, other: "Memory") -> "Memory":
+        """This row if `chosen` holds, or else another of its dtype."""
+        address = Trace.builder.select(chosen.value, self.address, other.address)
+        length = where(chosen, self.shape[0], other.shape[0])
+        return replace(other, address=address, shape=(length,))
 
     def __getitem__(self, key: Any) -> Any:
         keys = key if isinstance(key, tuple) else (key,)

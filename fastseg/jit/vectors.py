@@ -17,9 +17,12 @@ from fastseg.jit.internals import CPU_FEATURES, get_or_insert_function
 REGISTER_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
 PERMUTES_BYTES = "+avx512vbmi" in CPU_FEATURES  # any byte of two registers, in one instruction
 _DOTS_BYTES = ("+avx512vnni" if REGISTER_BYTES == 64 else "+avxvnni") in CPU_FEATURES
-_PAIR_INSTRUCTION = {64: "llvm.x86.avx512.pmaddw.d.512", 32: "llvm.x86.avx2.pmadd.wd"}.get(
-    REGISTER_BYTES
-)
+# LLVM finds these 16-bit multiplications by itself, but not once it has hoisted their widening
+# from a loop.
+_PRODUCTS = {
+    64: {"pair": "avx512.pmaddw.d.512", "i": "avx512.pmulh.w.512", "u": "avx512.pmulhu.w.512"},
+    32: {"pair": "avx2.pmadd.wd", "i": "avx2.pmulh.w", "u": "avx2.pmulhu.w"},
+}.get(REGISTER_BYTES)
 
 
 class Trace:
@@ -155,6 +158,8 @@ class Vec:
             raise TypeError(f"high_product takes 16-bit integers, not {self.dtype}")
         wide = np.int32 if self.dtype.kind == "i" else np.uint32
         a, b = _match(self, other)
+        if _PRODUCTS and a.lanes % (REGISTER_BYTES // 2) == 0:
+            return _by_register(_PRODUCTS[self.dtype.kind], a, b, self.dtype)
         return (a.to(wide) * b.to(wide) >> 16).to(self.dtype)
 
     def view(self, dtype: Any) -> "Vec":
@@ -257,6 +262,12 @@ def clip(value: Vec, low: Any, high: Any) -> Vec:
     return minimum(maximum(value, low), high)
 
 
+def average(a: Vec, b: Vec) -> Vec:
+    """Of whole numbers that aren't negative. Rounded up, which is one instruction."""
+    own, wide = (np.dtype(f"u{k * a.dtype.itemsize}") for k in (1, 2))
+    return (a.view(own).to(wide) + b.view(own).to(wide) + 1 >> 1).to(a.dtype)
+
+
 def multiply_add(a: Vec, b: Any, c: Any) -> Vec:
     """a·b + c, in one instruction where the processor has it."""
     return a.intrinsic("fmuladd", b, c)
@@ -287,6 +298,15 @@ def interleave(vectors: Sequence[Vec]) -> Vec:
 
 def weave(vectors: Sequence[Vec]) -> list[Vec]:
     """`interleave`, cut into as many vectors. LLVM shuffles three vectors well only this way."""
+    if len(vectors) > 2 and len(vectors) % 2 == 0:
+        # Each pair then moves as one value, which halves the shuffles.
+        dtype = vectors[0].dtype
+        pairs = (weave(vectors[k : k + 2]) for k in range(0, len(vectors), 2))
+        halves = (
+            weave([pair.view(f"i{2 * dtype.itemsize}") for pair in half])
+            for half in zip(*pairs, strict=True)
+        )
+        return [piece.view(dtype) for half in halves for piece in half]
     lanes, count, pieces = vectors[0].lanes, len(vectors), []
     for start in range(0, lanes * count, lanes):
         places = [divmod(start + lane, count) for lane in range(lanes)]
@@ -296,6 +316,13 @@ def weave(vectors: Sequence[Vec]) -> list[Vec]:
             piece = piece.pick(order, vector)
         pieces.append(piece)
     return pieces
+
+
+def widened(first: Vec, second: Vec, places: Iterable[int], shift: Any) -> Vec:
+    """Some bytes of two vectors as uint16, shifted left by up to 7 bits, in two instructions."""
+    doubled = first.pick((place for place in places for _ in range(2)), second).view(np.uint16)
+    # A doubled byte is 257 times itself, so one product both divides and shifts.
+    return doubled.high_product((constant(255, np.uint16) << shift) + 1)
 
 
 def look_up(table: Sequence[Vec], places: Vec) -> Vec:
@@ -310,17 +337,19 @@ def look_up(table: Sequence[Vec], places: Vec) -> Vec:
 def pair_products(a: Vec, b: Vec) -> Vec:
     """a·b for int16 vectors, with neighbouring lanes added, in int32."""
     a, b = _match(typed(a, np.int16), b)
-    if _PAIR_INSTRUCTION is None or a.lanes % (REGISTER_BYTES // 2):
+    if _PRODUCTS is None or a.lanes % (REGISTER_BYTES // 2):
         products = a.to(np.int32) * b.to(np.int32)
         return total(products.pick(range(k, a.lanes, 2)) for k in (0, 1))
-    # LLVM finds this instruction by itself, but not once it has hoisted the widening from a loop.
-    lanes, parts = REGISTER_BYTES // 2, []
-    for start in range(0, a.lanes, lanes):
-        operands = (x.pick(range(start, start + lanes)).value for x in (a, b))
-        parts.append(
-            Vec(call(_PAIR_INSTRUCTION, llvm_type(np.int32, lanes // 2), *operands), np.int32)
-        )
-    return joined(parts)
+    return _by_register(_PRODUCTS["pair"], a, b, np.int32)
+
+
+def _by_register(instruction: str, a: Vec, b: Vec, dtype: Any) -> Vec:
+    lanes, result = (
+        REGISTER_BYTES // 2,
+        llvm_type(dtype, REGISTER_BYTES // np.dtype(dtype).itemsize),
+    )
+    pairs = ([x.pick(range(k, k + lanes)).value for x in (a, b)] for k in range(0, a.lanes, lanes))
+    return joined([Vec(call(f"llvm.x86.{instruction}", result, *pair), dtype) for pair in pairs])
 
 
 def add_quad_products(sums: Vec, a: Vec, b: Vec) -> Vec:

@@ -11,7 +11,7 @@ from fastseg.areas.kernels.stages import LINE, Extent, Pipeline, Planes
 from fastseg.core.kernels.rows import split_row
 from fastseg.jit.compiler import IMAGE, INT, kernel, reads, writes
 from fastseg.jit.tracing import Memory, count, index, lanes_of, sweep, traced, when
-from fastseg.jit.vectors import Vec, maximum, minimum, where
+from fastseg.jit.vectors import Vec, joined, maximum, minimum, where
 
 _PIPELINE = Pipeline(FEATURES)
 _HALO, _GRID = _PIPELINE.halo, _PIPELINE.grid
@@ -28,7 +28,7 @@ def _write(out: Memory, features: Planes, skipped: Vec, settings: Memory, result
             row = out.flat(dtype, width * depth)
             for x in sweep(0, width, lanes_of(np.float32)):
                 v, e = (features.plane(k)[x + skipped].to(np.float32) for k in (0, 1))
-                row.store_clipped(x.start * depth, rules.result(name, v, e, ramps))
+                row.store_clipped(x.start * depth, joined(rules.result(name, v, e, ramps)))
 
 
 @traced()

@@ -1,23 +1,20 @@
 """Ring features fused with the fuzzy rules: one kernel for each result, channel count and scale."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fastseg.areas.kernels import ring, rules
-from fastseg.core.kernels.rows import RowKernel, Step
+from fastseg.core.kernels.rows import Results, RowKernel, Step
 from fastseg.jit.compiler import kernel, reads, writes
-from fastseg.jit.tracing import Memory, Span
-from fastseg.jit.vectors import Vec
+from fastseg.jit.tracing import Memory
 
 SCALES = (1, 2, 3, 4)
 
 
 def _build(result: str, channels: int, scale: int) -> RowKernel:
-    def classify_row(step: Step, eighths: Memory) -> Iterator[tuple[Span, Vec]]:
-        ramps = [] if result == "features" else [(eighths[k], eighths[k + 1]) for k in (0, 2, 4)]
+    def classify_row(step: Step, points: Memory) -> Results:
+        ramps = [] if result == "features" else [(points[k], points[k + 1]) for k in (0, 2, 4)]
         for x, v, e in ring.features(step, channels, scale):
-            yield x, rules.result(result, v, e, ramps, unit=0.125)
+            yield x, rules.result(result, v, e, ramps, ring.unit(channels, scale))
 
     name = f"area_{result}_{channels}_channel_scale_{scale}"
     return RowKernel(name, classify_row, ring.halo(scale), *rules.RESULTS[result])

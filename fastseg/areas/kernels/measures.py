@@ -14,15 +14,9 @@ import numpy as np
 from fastseg.areas.kernels.stages import Part, Row, Stage, Window
 from fastseg.jit.subroutines import call_shared
 from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of
-from fastseg.jit.vectors import Vec, constant
+from fastseg.jit.vectors import Vec, average, constant
 
 LANES = lanes_of(np.uint8)
-
-
-def average(a: Vec, b: Vec) -> Vec:
-    """Rounded up, which is one instruction."""
-    wide = np.dtype(f"u{2 * a.dtype.itemsize}")
-    return (a.to(wide) + b.to(wide) + 1 >> 1).to(a.dtype)
 
 
 def _least(*terms: Vec) -> Vec:

@@ -1,16 +1,25 @@
 """The features v and e of the eight-pixel ring, at the paper's scale and at wider ones.
 
-Planes hold 8 × the grey level, so that the ring's mean is a whole number in 16 bits. Features come
-out in the same eighths. docs/areas.md defines the wider scales and gives their reasons.
+Planes hold 8 × the grey level, so that the ring's mean is a whole number in 16 bits.
+docs/areas.md defines the wider scales and gives their reasons.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from fastseg.core.kernels.rows import Rolling, Step
-from fastseg.jit.tracing import Memory, Span, index, lanes_of, sweep, when
-from fastseg.jit.vectors import Vec, constant, maximum, minimum, multiply_add, sum_of_squares, total
+from fastseg.jit.tracing import Memory, Span, index, lanes_of, sweep
+from fastseg.jit.vectors import (
+    Vec,
+    average,
+    constant,
+    maximum,
+    minimum,
+    multiply_add,
+    sum_of_squares,
+    total,
+)
 
 RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 LANES = lanes_of(np.int16)
@@ -35,8 +44,13 @@ def halo(scale: int) -> int:
     return max(1, 2 * radius + spacing * BUSY_TAPS[-1])
 
 
+def unit(channels: int, scale: int) -> float:
+    """Grey stands for three equal channels. At scale 1 the rules' multiplications see to that."""
+    return (3 // channels if scale == 1 else 1) / 8
+
+
 def features(step: Step, channels: int, scale: int) -> Features:
-    """8v and 8e along the result row, as float32."""
+    """v and e along the result row, as float32 that count in `unit`s."""
     return _paper_features(step, channels) if scale == 1 else _wide_features(step, channels, scale)
 
 
@@ -49,7 +63,9 @@ def _ring(window: dict[int, Memory], x: Span, radius: int = 1) -> list[Vec]:
 
 
 def _mean(ring: list[Vec]) -> Vec:
-    return total(ring) >> 3
+    """Exact, as the levels are multiples of 8."""
+    half = len(ring) // 2
+    return average(_mean(ring[:half]), _mean(ring[half:])) if half else ring[0]
 
 
 def _three_channels(value: Vec, channels: int) -> Vec:
@@ -68,10 +84,6 @@ def _discrepancy(ring: list[Vec]) -> Vec:
         below = below.intrinsic("ssub.sat", value - mean)
         above = above.intrinsic("sadd.sat", value - mean)
     return below + above
-
-
-def _edge(discrepancies: Sequence[Vec]) -> Vec:
-    return _three_channels(total(discrepancies), len(discrepancies))
 
 
 class _Variance:
@@ -96,11 +108,10 @@ class _Variance:
             rings = (_ring(window, x) for window in self._windows)
             means, ranges = zip(*((_mean(ring), _discrepancy(ring)) for ring in rings), strict=True)
             self._own[x] = self._add_column(x) - sum_of_squares(means)
-            yield x, _edge(ranges)
+            yield x, total(ranges)
 
     def __getitem__(self, x: Span) -> Vec:
-        spread = self._columns[x - 1] + self._own[x] + self._columns[x + 1]
-        return _three_channels(spread, len(self._windows))
+        return self._columns[x - 1] + self._own[x] + self._columns[x + 1]
 
     def _add_column(self, x: Span) -> Vec:
         """Sum the squares down three rows. Return the sum without the ring's own centre."""
@@ -116,9 +127,8 @@ def _paper_features(step: Step, channels: int) -> Features:
     for x, edge in variance.gather():
         step.prefetch(x, channels)
         edges[x] = edge
-    with when(step.complete):
-        for x in step.columns(lanes_of(np.float32)):
-            yield x, variance[x].to(np.float32), edges[x].to(np.float32)
+    for x in step.results(lanes_of(np.float32)):
+        yield x, variance[x].to(np.float32), edges[x].to(np.float32)
 
 
 def _wide_features(step: Step, channels: int, scale: int) -> Features:
@@ -135,22 +145,22 @@ def _wide_features(step: Step, channels: int, scale: int) -> Features:
     windows = [_window(plane, radius) for plane in smooth]
     for x in step.columns(LANES, busy_reach):
         step.prefetch(x, channels)
-        newest[x] = edge = _edge([_discrepancy(_ring(rows, x, radius)) for rows in windows])
+        edge = total([_discrepancy(_ring(rows, x, radius)) for rows in windows])
+        newest[x] = edge = _three_channels(edge, channels)
         gained, lost = (minimum(value >> 3, BUSY_CAP) for value in (edge, oldest[x]))
         busy[x] += (gained - lost).to(np.uint16)
 
     busy_count = len(BUSY_TAPS) * (2 * busy_reach + 1)
-    with when(step.complete):
-        for x in step.columns(LANES):
-            busy_sum = total(busy[x + tap * spacing] for tap in BUSY_TAPS).to(np.float32)
-            grain_sum = total(grain[x + dx] for dx in grain_taps).to(np.float32)
-            v = minimum(
-                grain_sum * (8 * GRAIN_STEP / len(grain_taps) ** 2),
-                multiply_add(busy_sum, 8 * BUSY_V / busy_count, 8 * SCREEN_V),
-            )
-            crowding = minimum(busy_sum, BUSIEST * busy_count)
-            lowering = crowding * (-8 * BUSY_E / busy_count**2)
-            yield x, v, maximum(multiply_add(lowering, crowding, middle[x].to(np.float32)), 0)
+    for x in step.results(LANES):
+        busy_sum = total(busy[x + tap * spacing] for tap in BUSY_TAPS).to(np.float32)
+        grain_sum = total(grain[x + dx] for dx in grain_taps).to(np.float32)
+        v = minimum(
+            grain_sum * (8 * GRAIN_STEP / len(grain_taps) ** 2),
+            multiply_add(busy_sum, 8 * BUSY_V / busy_count, 8 * SCREEN_V),
+        )
+        crowding = minimum(busy_sum, BUSIEST * busy_count)
+        lowering = crowding * (-8 * BUSY_E / busy_count**2)
+        yield x, v, maximum(multiply_add(lowering, crowding, middle[x].to(np.float32)), 0)
 
 
 def _grain_columns(step: Step, planes: list[Rolling], reach: int) -> Memory:
@@ -163,7 +173,7 @@ def _grain_columns(step: Step, planes: list[Rolling], reach: int) -> Memory:
     for _ in variance.gather():
         pass
     for x in step.columns(LANES, reach):
-        steps = variance[x].to(np.uint32) // (8 * GRAIN_STEP)
+        steps = _three_channels(variance[x], len(planes)).to(np.uint32) // (8 * GRAIN_STEP)
         newest[x] = minimum(steps, GRAIN_CAP).to(np.uint16)
         sums[x] += gained[x] - lost[x]
     return sums

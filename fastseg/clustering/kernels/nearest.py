@@ -7,18 +7,18 @@ up for grey.
 """
 
 import functools
-import operator
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastseg.core.kernels.rows import Step
+from fastseg.core.kernels.rows import Results, Step
 from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of, when
 from fastseg.jit.vectors import (
     PERMUTES_BYTES,
     Vec,
     constant,
+    joined,
     look_up,
     maximum,
     minimum,
@@ -26,11 +26,11 @@ from fastseg.jit.vectors import (
     pair_products,
     total,
     where,
+    widened,
 )
 
-USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _FIRST_RECORD = range(
-    7
-)
+USE_MEDIAN, _CLASSES, _DETAIL_LIMIT, _REJECT_DISTANCE, _LABEL_BITS, _PIECES, _BASE = range(7)
+_FIRST_RECORD = _BASE + 1
 _FEATURE_SHIFT = 7  # the label bits that a feature can make room for in int16; factors do the rest
 _HELD_TABLES = 4  # in registers: most grey models need no more
 # A centre's record. Each pair of constants is for pixels judged without DMGL, and with it.
@@ -61,8 +61,10 @@ def settings_for(
     records["levels"][:, : dims - 1], records["factors"][:, :dims] = centres[:, :-1], factors
     records["constants"] = constants
 
-    # Only differences between centres matter, and dropping their mean frees bits for precision.
-    factors, constants = factors - factors.mean(axis=0), constants - constants.mean(axis=0)
+    # Only differences between centres matter, so one scores 0 for free. A middle one needs the
+    # fewest bits.
+    base = np.abs(factors[:, None] - factors).max(axis=(1, 2)).argmin()
+    factors, constants = factors - factors[base], constants - constants[base]
     bits = classes.bit_length()
     highest = 255 * np.abs(factors).sum(axis=1).max() + np.abs(constants).max() + 1
     spare = 2 ** max(bits - _FEATURE_SHIFT, 0)
@@ -77,7 +79,7 @@ def settings_for(
     if dims == 2 and PERMUTES_BYTES:
         tables = _grey_tables(records, 2 ** min(bits, _FEATURE_SHIFT))
     limits = min(detail_limit, 255), min(reject_distance, 255)
-    head = np.array([median, classes, *limits, bits, len(tables) // 2], np.float32)
+    head = np.array([median, classes, *limits, bits, len(tables) // 2, base], np.float32)
     return np.concatenate([head, records.view(np.float32), tables.ravel().view(np.float32)])
 
 
@@ -110,7 +112,9 @@ class Labeller:
         self._gaps, self._dmgl, *self._levels = (
             step.rows(1, dtype)(0) for _ in range(channels + 2)
         )
-        self._classes, self._pieces = (settings[k].to(np.int64) for k in (_CLASSES, _PIECES))
+        self._classes, self._pieces, self._base = (
+            settings[k].to(np.int64) for k in (_CLASSES, _PIECES, _BASE)
+        )
         self._bits = settings[_LABEL_BITS].to(np.int32)
         self._detail_limit = settings[_DETAIL_LIMIT].to(dtype)
         self._reject = settings[_REJECT_DISTANCE]
@@ -124,14 +128,15 @@ class Labeller:
         for row, (a, b) in zip(self._levels, pairs, strict=True):
             row[x] = where(gap > self._detail_limit, a, b)
 
-    def labels(self) -> Iterator[tuple[Span, Vec]]:
+    def labels(self) -> Results:
         """The nearest centre's class, along the row."""
         with when(self._step.complete):
             if len(self._levels) == 1 and PERMUTES_BYTES and self._dmgl.dtype == np.uint8:
                 self._held = [self._table(number) for number in range(_HELD_TABLES)]
-            for x in self._step.columns(lanes_of(np.uint8)):
+            for x in self._step.results(lanes_of(np.uint8)):
                 self._step.prefetch(x, len(self._levels))
-                yield x, self._label([row[x] for row in self._levels], self._dmgl[x], self._gaps[x])
+                levels = [row[x] for row in self._levels]
+                yield x, [self._label(levels, self._dmgl[x], self._gaps[x])]
 
     def _label(self, levels: list[Vec], dmgl: Vec, gap: Vec) -> Vec:
         detail = gap > self._detail_limit
@@ -164,10 +169,11 @@ class Labeller:
             best.value = where(dmgl > limit, above, best.value)
         return best.value
 
-    def _records(self, *names: str) -> Iterator[tuple[Vec, list[Memory]]]:
+    def _records(self, *names: str, but_base: bool = False) -> Iterator[tuple[Vec, list[Memory]]]:
         assert _RECORD.fields
         fields = [_RECORD.fields[name][:2] for name in names]
-        for k in count(0, self._classes):
+        for place in count(0, self._classes - but_base):
+            k = place + (place >= self._base).to(np.int64) if but_base else place
             start = 4 * _FIRST_RECORD + k * _RECORD.itemsize
             yield (
                 k,
@@ -186,30 +192,20 @@ class Labeller:
         return best.value
 
     def _by_integers(self, features: list[Vec], detail: Vec) -> Vec:
-        # Pixels go in four phases, by their place in a 32-bit word, so none has to cross lanes.
-        unit = constant(1, np.int16) << minimum(self._bits, _FEATURE_SHIFT).to(np.int16)
-        lanes = detail.lanes // 4
-        words = [feature.view(np.uint32) for feature in features]
-        flags = where(detail, constant(0x80, np.uint8), 0).view(np.int32)
-        phases = []
-        for phase in range(4):
-            pairs = [
-                _byte_pair(words[k], words[k + 1], phase) * unit for k in range(0, len(words), 2)
-            ]
-            least = Variable(constant(2**31 - 1, np.int32).spread(lanes))
-            phases.append((pairs, flags << 24 - 8 * phase < 0, least))
-        for _, (factors, constants) in self._records("whole_factors", "whole_constants"):
-            for pairs, plain, least in phases:
-                score = where(plain, constants[0], constants[1])
-                for k, pair in enumerate(pairs):
-                    both = factors[Span(index(2 * k), 2)].view(np.int32).spread(lanes)
-                    score += pair_products(pair, both.view(np.int16))
-                least.value = minimum(score, least.value)
-        mask = (constant(1, np.int32) << self._bits) - 1
-        labels = ((least.value & mask) << 8 * phase for phase, (*_, least) in enumerate(phases))
-        return functools.reduce(operator.or_, labels).view(np.uint8)
-
-
-def _byte_pair(first: Vec, second: Vec, phase: int) -> Vec:
-    """One byte from each word of two vectors, side by side as int16."""
-    return (first >> 8 * phase & 0xFF | (second >> 8 * phase & 0xFF) << 16).view(np.int16)
+        shift, lanes = minimum(self._bits, _FEATURE_SHIFT).to(np.uint16), detail.lanes
+        side_by_side = [pixel + side * lanes for pixel in range(lanes) for side in (0, 1)]
+        quarters = [side_by_side[k : k + lanes // 2] for k in range(0, 2 * lanes, lanes // 2)]
+        pairs = [
+            joined([widened(first, second, quarter, shift) for quarter in quarters]).view(np.int16)
+            for first, second in zip(features[::2], features[1::2], strict=True)
+        ]
+        least = Variable((self._base + 1).to(np.int32).spread(lanes))
+        records = self._records("whole_factors", "whole_constants", but_base=True)
+        for _, (factors, constants) in records:
+            score = where(detail, constants[0], constants[1])
+            for k, pair in enumerate(pairs):
+                both = factors[Span(index(2 * k), 2)].view(np.int32).spread(lanes)
+                score += pair_products(pair, both.view(np.int16))
+            least.value = minimum(score, least.value)
+        labels = least.value.view(np.uint8).pick(range(0, 4 * lanes, 4))
+        return labels & ((constant(1, np.int32) << self._bits) - 1).to(np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from fastseg.clustering.kernels import nearest
 from fastseg.core.kernels.rows import Results, Rolling, RowKernel, Step
 from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, when
-from fastseg.jit.vectors import Vec, constant, interleave, maximum, minimum, weave, where
+from fastseg.jit.vectors import Vec, constant, maximum, minimum, weave, where
 
 LANES = lanes_of(np.uint8)
 
@@ -40,16 +40,15 @@ def _sorted(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec, Vec]:
 def _median_3x3(step: Step, channels: int, settings: Memory) -> Iterator[Window]:
     """With each row sorted, the median is that of the top low, middle middle and bottom high."""
     planes = [[plane(age) for age in range(3)] for plane in step.unpack(channels, 3, np.uint8)]
-    with when(step.complete):
-        for x in step.columns(LANES):
-            window = Window(x, [], [], [])
-            for rows in planes:
-                triples = (_sorted(row[x - 1], row[x], row[x + 1]) for row in rows)
-                lows, middles, highs = (_sorted(*rank) for rank in zip(*triples, strict=True))
-                window.own.append(rows[1][x])
-                window.level.append(_sorted(lows[2], middles[1], highs[0])[1])
-                window.peak.append(highs[2])
-            yield window
+    for x in step.results(LANES):
+        window = Window(x, [], [], [])
+        for rows in planes:
+            triples = (_sorted(row[x - 1], row[x], row[x + 1]) for row in rows)
+            lows, middles, highs = (_sorted(*rank) for rank in zip(*triples, strict=True))
+            window.own.append(rows[1][x])
+            window.level.append(_sorted(lows[2], middles[1], highs[0])[1])
+            window.peak.append(highs[2])
+        yield window
 
 
 def _offsets(halo: Any) -> Iterable[Any]:
@@ -92,7 +91,7 @@ def _any_window(step: Step, channels: int, settings: Memory) -> Iterator[Window]
             for x in step.columns(LANES, halo):
                 levels = ((plane(halo - dy)[x],) * 2 for dy in _offsets(halo))
                 sums[x], peaks[x] = _sum_and_peak(levels, np.uint16)
-        for x in step.columns(LANES):
+        for x in step.results(LANES):
             window = Window(x, [], [], [])
             for plane, (sums, peaks) in zip(planes, columns, strict=True):
                 pairs = ((sums[x + dx], peaks[x + dx]) for dx in _offsets(halo))
@@ -121,7 +120,7 @@ def _build(result: str, channels: int, shape: str) -> RowKernel:
         for window in windows(step, channels, settings):
             step.prefetch(window.x, channels)
             if result == "points":
-                yield window.x, interleave([*window.level, window.dmgl])
+                yield window.x, weave([*window.level, window.dmgl])
                 continue
             lanes = lanes_of(np.float32)
             for start in range(0, LANES, lanes):
@@ -129,12 +128,8 @@ def _build(result: str, channels: int, shape: str) -> RowKernel:
                     [plane.pick(range(start, start + lanes)).to(np.float32) for plane in feature]
                     for feature in (window.level, window.rises)
                 )
-                # Each pair then moves as one value, which halves the shuffles.
-                pairs = (weave(pair) for pair in zip(level, rise, strict=True))
-                for half, values in enumerate(zip(*pairs, strict=True)):
-                    pieces = weave([value.view(np.int64) for value in values])
-                    x = Span(window.x.start + start + half * lanes // 2, lanes // 2)
-                    yield x, [piece.view(np.float32) for piece in pieces]
+                values = [value for pair in zip(level, rise, strict=True) for value in pair]
+                yield Span(window.x.start + start, lanes), weave(values)
 
     name, halo = f"window_{result}_{channels}_channel_{shape}", None if shape == "any" else 1
     dtype, depth = {

@@ -31,30 +31,36 @@ from fastseg.jit.vectors import (
     maximum,
     minimum,
     where,
+    widened,
 )
 
 _LINE = 64  # bytes in a cache line, and pixels in the widest vector
 _PUSHED, _HALO = range(2)  # the scratch memory's header
 _SLACK = 5 * _LINE  # pixels beside each scratch row, for vectors that overhang it
+# A load waits for any recent store that lies a multiple of 4 KB away. With rows spaced in these
+# steps, that store is seldom one from the last few vectors.
+_SPACING = 8 * _LINE
 
 
 def _pitch(width: Any, halo: Any) -> Any:
-    return (width + 2 * halo + _SLACK) // _LINE * _LINE
+    return (width + 2 * halo + _SLACK + _SPACING - _LINE) // _SPACING * _SPACING
 
 
-def _split_pixels(flat: Memory, x: Span, pixel_bytes: int, dtype: np.dtype) -> list[Vec]:
-    """One vector for each byte of the packed pixels at `x`."""
+def _split_pixels(
+    flat: Memory, x: Span, pixel_bytes: int, dtype: np.dtype, shift: int
+) -> list[Vec]:
+    """One vector for each byte of the packed pixels at `x`, shifted left."""
     start, size = x.start * pixel_bytes, x.lanes * pixel_bytes
     places = [range(channel, size, pixel_bytes) for channel in range(pixel_bytes)]
     if not PERMUTES_BYTES or pixel_bytes == 1:
-        return [flat[Span(start, size)].pick(place).to(dtype) for place in places]
+        return [flat[Span(start, size)].pick(place).to(dtype) << shift for place in places]
     if dtype.itemsize == 1:
         registers = [flat[Span(start + offset, _LINE)] for offset in range(0, size, _LINE)]
-        return [look_up(registers, constant(place, dtype)) for place in places]
+        return [look_up(registers, constant(place, dtype)) << shift for place in places]
     # Two overlapping registers hold all the pixels, and one permute both splits and widens.
     low, high = (flat[Span(start + offset, _LINE)] for offset in (0, size - _LINE))
     orders = [[i if i < _LINE else i + 2 * _LINE - size for i in place] for place in places]
-    return [low.pick(np.repeat(order, 2).tolist(), high).view(dtype) & 0xFF for order in orders]
+    return [widened(low, high, order, shift).view(dtype) for order in orders]
 
 
 def split_row(
@@ -73,9 +79,9 @@ def split_row(
         with when(packed):
             flat = source.flat(np.uint8, length)
             for x in sweep_inside(start, end, lanes):
-                samples = _split_pixels(flat, x + left, pixel_bytes, dtype)
+                samples = _split_pixels(flat, x + left, pixel_bytes, dtype, shift)
                 for row, values in zip(rows, samples, strict=False):
-                    row[x] = values << shift
+                    row[x] = values
         copied = where(packed, end, copied)
     for column in count(copied, stop):
         for channel, row in enumerate(rows):
@@ -115,6 +121,11 @@ class Step:
     def columns(self, lanes: int, reach: Any = 0) -> Iterator[Span]:
         return sweep(-reach, self.width + reach, lanes)
 
+    def results(self, lanes: int) -> Iterator[Span]:
+        """The columns to yield, if a row is due. The last vector steps back over some."""
+        with when(self.complete):
+            yield from sweep_inside(0, maximum(self.width, lanes), lanes)
+
     def prefetch(self, x: Span, channels: int) -> None:
         """Fetch the next image row at `x`. Call it where there is arithmetic to hide the wait."""
         row_bytes, pixel_bytes, _ = self._strides
@@ -141,16 +152,16 @@ class Step:
 
 
 Rolling = Callable[[Any], Memory]  # the row pushed so many steps ago
-Results = Iterator[tuple[Span, Vec | list[Vec]]]  # a list's vectors lie end to end
+Results = Iterator[tuple[Span, list[Vec]]]  # the vectors lie end to end
 Filter = Callable[[Step, Memory], Results]
 
 
 class RowKernel:
     """A filter compiled with its loop over rows.
 
-    The filter takes a `Step` and its settings, and yields the result row vector by vector: `depth`
-    interleaved values of `dtype` for each pixel. Without a `halo`, one kernel serves any that is
-    given to `with_halo`.
+    The filter takes a `Step` and its settings, and yields the values for each of `Step.results`:
+    `depth` interleaved values of `dtype` for each pixel. Without a `halo`, one kernel serves any
+    that is given to `with_halo`.
     """
 
     grid = 1
@@ -175,15 +186,21 @@ class RowKernel:
             rows = scratch.flat(np.uint8, 0, _LINE + scratch.misalignment(_LINE))
             before, width = scratch[_PUSHED], out.shape[1] // depth
             silent = maximum(2 * reach - before, 0)
+            # A row that is shorter than a vector is made elsewhere, and copied.
+            spare, narrow = Memory.local(dtype, _LINE * depth), width < _LINE
             for y in count(first, stop):
                 step = Step(image, y, left, width, reach, rows, before + y - first)
+                row = out[y - first - silent].flat(dtype, out.shape[1])
+                target = spare.either(narrow, row)
                 for x, result in filter(step, settings):
-                    target = out[y - first - silent].flat(dtype, out.shape[1])
                     start = x.start * depth
-                    for piece in result if isinstance(result, list) else [result]:
-                        target.store_clipped(start, piece)
+                    for piece in result:
+                        target[Span(start, piece.lanes)] = piece
                         target.prefetch(out.strides[0] + start * self.dtype.itemsize)
                         start += piece.lanes
+                with when(narrow & step.complete):
+                    for k in count(0, row.shape[0]):
+                        row[k] = spare[k]
             scratch[_PUSHED] = before + stop - first
             return index(step.fixed_bytes + step.bytes_per_halo * reach)
 
