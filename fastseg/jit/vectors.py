@@ -198,6 +198,15 @@ class Vec:
         half = self.lanes // 2
         return combine(self.pick(range(half)), self.pick(range(half, self.lanes))).fold(combine)
 
+    def packed(self) -> "Vec":
+        """A comparison's lanes as bytes of eight each."""
+        return Vec(
+            Trace.builder.bitcast(self.value, llvm_type(np.uint8, self.lanes // 8)), np.uint8
+        )
+
+    def unpacked(self) -> "Vec":
+        return Vec(Trace.builder.bitcast(self.value, llvm_type(bool, 8 * self.lanes)), bool)
+
     def bits(self) -> "Vec":
         """A comparison's lanes as the low bits of one uint64."""
         packed = Trace.builder.bitcast(self.value, ir.IntType(self.lanes))

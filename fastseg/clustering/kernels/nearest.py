@@ -104,14 +104,20 @@ def _grey_tables(records: np.ndarray, unit: int) -> np.ndarray:
         tables += [last, best + 1]
 
 
+def _flags_of(x: Span) -> Span:
+    """The bytes for a bit of each pixel at `x`, which are quicker to store than a whole vector."""
+    return Span((x.start + x.lanes - 1) // x.lanes * (x.lanes // 8), x.lanes // 8)
+
+
 class Labeller:
     """Labels a row in a sweep of its own: fused with the features, each step waits for the last."""
 
     def __init__(self, step: Step, settings: Memory, channels: int, dtype: str) -> None:
         self._step, self._settings = step, settings
-        self._gaps, self._dmgl, *self._levels = (
+        self._dmgl, *self._levels, self._contrasts = (
             step.rows(1, dtype)(0) for _ in range(channels + 2)
         )
+        self._details = step.rows(1, np.uint8)(0)
         self._classes, self._pieces, self._base = (
             settings[k].to(np.int64) for k in (_CLASSES, _PIECES, _BASE)
         )
@@ -124,9 +130,12 @@ class Labeller:
         """Note the features at `x`. Detail that the window smoothed goes by its own level."""
         pairs = list(zip(own, mgl, strict=True))
         gap = functools.reduce(maximum, (maximum(a, b) - minimum(a, b) for a, b in pairs))
-        self._gaps[x], self._dmgl[x] = gap, dmgl
+        detail = gap > self._detail_limit
+        self._dmgl[x], self._details[_flags_of(x)] = where(detail, 0, dmgl), detail.packed()
         for row, (a, b) in zip(self._levels, pairs, strict=True):
-            row[x] = where(gap > self._detail_limit, a, b)
+            row[x] = where(detail, a, b)
+        with when(self._reject >= 0):
+            self._contrasts[x] = maximum(dmgl, gap)
 
     def labels(self) -> Results:
         """The nearest centre's class, along the row."""
@@ -135,23 +144,22 @@ class Labeller:
                 self._held = [self._table(number) for number in range(_HELD_TABLES)]
             for x in self._step.results(lanes_of(np.uint8)):
                 self._step.prefetch(x, len(self._levels))
-                levels = [row[x] for row in self._levels]
-                yield x, [self._label(levels, self._dmgl[x], self._gaps[x])]
+                yield x, [self._label(x)]
 
-    def _label(self, levels: list[Vec], dmgl: Vec, gap: Vec) -> Vec:
-        detail = gap > self._detail_limit
-        if gap.dtype.kind == "f":
+    def _label(self, x: Span) -> Vec:
+        levels, detail = [row[x] for row in self._levels], self._details[_flags_of(x)].unpacked()
+        if self._dmgl.dtype.kind == "f":
             search = self._by_floats
         else:
             search = self._by_tables if self._held else self._by_integers
-        best = Variable(search([*levels, where(detail, 0, dmgl)], detail))
+        best = Variable(search([*levels, self._dmgl[x]], detail))
         with when(self._reject >= 0):
-            least = Variable(constant(np.inf, np.float32).spread(gap.lanes))
+            least = Variable(constant(np.inf, np.float32).spread(x.lanes))
             for _, (centre,) in self._records("levels"):
                 gaps = [level.to(np.float32) - centre[c] for c, level in enumerate(levels)]
                 least.value = minimum(total(x * x for x in gaps), least.value)
             # An outline blends two classes, so it may lie further off by the contrast around it.
-            allowed = maximum(dmgl, gap).to(np.float32) + self._reject
+            allowed = self._contrasts[x].to(np.float32) + self._reject
             best.value = where(least.value > allowed * allowed * len(levels), 0, best.value)
         return best.value
 
