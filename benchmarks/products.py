@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.scans import DATA
 from fastseg import read_image
+from fastseg.evaluation.statistics import auroc
 
 FOLDER = DATA / "products"
 
@@ -41,11 +42,6 @@ def products(names: Sequence[str] = (), folder: Path = FOLDER) -> Iterator[Produ
 def flaw_mask(path: Path) -> np.ndarray:
     levels = np.atleast_3d(read_image(path)).max(axis=2)
     return levels > levels.max() // 2
-
-
-def auroc(good: Sequence[float], bad: Sequence[float]) -> float:
-    """The chance that a flawed image scores above a good one."""
-    return float(np.mean(np.greater.outer(bad, good) + np.equal.outer(bad, good) / 2))
 
 
 def figures(good: Sequence[float], bad: Sequence[float]) -> tuple[float, float, float]:

@@ -37,7 +37,7 @@ def print_verdicts(name):
 
 
 @contest("`fit_print_inspector`, five sheets", *every_input("1 MB", but=["flat", "100 MP"]))
-def print_lessons(name):
+def print_teaching(name):
     goods = list(camera_frames(name, 5))
     return goods[0], {
         OURS: lambda: fastseg.fit_print_inspector(goods, workers=THREADS),
@@ -69,7 +69,7 @@ def trays(name):
 
 
 @contest("`fit_part_inspector`", *PACKS)
-def part_lessons(name):
+def part_teaching(name):
     image = pack(name)
     return image, {OURS: lambda: fastseg.fit_part_inspector(image, workers=THREADS)}
 
@@ -133,7 +133,7 @@ def surface_verdicts(name):
 
 
 @contest("`fit_surface_inspector`, twenty", "512×512 grey", "512×512 RGB")
-def surface_lessons(name):
+def surface_teaching(name):
     goods = list(fabric((512, 512), name.split()[1])[0])
     return goods[0], {OURS: lambda: fastseg.fit_surface_inspector(goods, workers=THREADS)}
 

@@ -48,6 +48,14 @@ def as_frame(image: Any, *, allow_empty: bool = False) -> np.ndarray:
     return frame[..., None] if frame.ndim == 2 else frame
 
 
+def teaching_frame(good: Any) -> np.ndarray:
+    """A good image as a frame of 1 or 3 channels."""
+    frame = as_frame(good)[..., :3]
+    if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
+        raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
+    return frame
+
+
 def channels_of(frame: Any) -> int:
     """1 or 3, since a fourth channel is ignored."""
     return 1 if frame.ndim == 2 or frame.shape[2] == 1 else 3

@@ -7,9 +7,13 @@ import contextlib
 import math
 import weakref
 from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+Buffers = TypeVar("Buffers")
 
 _SMALLEST, _LARGEST = 2**20, 2**26  # bytes: the allocator itself reuses less, and more isn't kept
 _spare: deque[np.ndarray] = deque(maxlen=12)
@@ -34,3 +38,22 @@ def _block(size: int) -> np.ndarray:
                 return block
             _spare.append(block)
     return np.empty(size, np.uint8)
+
+
+class Pool(Generic[Buffers]):
+    """Buffers that keep their content, such as margins of zeros, for any number of threads."""
+
+    def __init__(self, make: Callable[..., Buffers]) -> None:
+        self._make, self._spare = make, deque[tuple[tuple[Hashable, ...], Buffers]]()
+
+    @contextlib.contextmanager
+    def lent(self, *form: Hashable) -> Iterator[Buffers]:
+        """`make(*form)`, or one that was made so before."""
+        try:
+            made_as, buffers = self._spare.pop()
+        except IndexError:
+            made_as = None
+        if made_as != form:
+            buffers = self._make(*form)
+        yield buffers
+        self._spare.append((form, buffers))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from fastseg.core.frames import as_frame
+from fastseg.imaging.filters import enlarged
 from fastseg.imaging.tints import tinted
 from fastseg.inspection.report import Box, Report
 from fastseg.locating.pose import Pose
@@ -148,7 +149,7 @@ def _with_reports(
         judged |= region & (report.judged > 0)
         outlines.append(_outline(report, region, step))
     if not judged.all():
-        _hatch(picture, ~judged.repeat(step, 0).repeat(step, 1)[:height, :width], pen.line)
+        _hatch(picture, ~enlarged(judged, step, frame.shape), pen.line)
 
     for number, (report, outline) in enumerate(zip(reports, outlines, strict=True), 1):
         if numbered and outline:

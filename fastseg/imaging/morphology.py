@@ -1,5 +1,7 @@
 """Growing, filling and measuring blobs."""
 
+from typing import Any
+
 import numpy as np
 
 from fastseg.imaging.regions import Components
@@ -9,15 +11,33 @@ def grown(mask: np.ndarray, steps: int) -> np.ndarray:
     """Dilate by an octagon, or erode if `steps` is negative."""
     if steps < 0:
         return ~grown(~mask, -steps)
-    mask = mask.copy()
+    return spread(mask, steps, np.logical_or, square_first=False)
+
+
+def spread(values: np.ndarray, steps: int, pick: np.ufunc, square_first: bool = True) -> np.ndarray:
+    """The minimum or maximum over an octagon, along the first two axes.
+
+    The steps take a square and a cross by turns.
+    """
+    values = values.copy()
     for step in range(steps):
-        source = mask.copy()
-        mask[1:] |= source[:-1]
-        mask[:-1] |= source[1:]
-        source = mask.copy() if step % 2 else source
-        mask[:, 1:] |= source[:, :-1]
-        mask[:, :-1] |= source[:, 1:]
-    return mask
+        source = values.copy()
+        pick(values[1:], source[:-1], out=values[1:])
+        pick(values[:-1], source[1:], out=values[:-1])
+        source = source if step % 2 == square_first else values.copy()
+        pick(values[:, 1:], source[:, :-1], out=values[:, 1:])
+        pick(values[:, :-1], source[:, 1:], out=values[:, :-1])
+    return values
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, slice]:
+    """The rows and columns around what isn't zero, and a margin. An empty mask gives all."""
+
+    def span(used: Any) -> slice:
+        before, after = (max(int(way.argmax()) - margin, 0) for way in (used, used[::-1]))
+        return slice(before, len(used) - after)
+
+    return span(mask.any(axis=1)), span(mask.any(axis=0))
 
 
 def axes(moments: np.ndarray) -> np.ndarray:

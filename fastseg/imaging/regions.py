@@ -103,3 +103,10 @@ def regions(labels: ArrayLike, *, connectivity: int = 8) -> dict[str, np.ndarray
     [[0, 0, 1, 2], [0, 3, 2, 4]]
     """
     return Components(labels, connectivity).table
+
+
+def reading_order(centres: np.ndarray, width: float) -> np.ndarray:
+    """A new line starts wherever one lies over half a width below the one before."""
+    down = np.argsort(centres[:, 0], kind="stable")
+    lines = (np.diff(centres[down, 0], prepend=0) > width / 2).cumsum()
+    return down[np.lexsort((centres[down, 1], lines))]

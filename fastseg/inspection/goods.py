@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastseg.core.frames import check_one_kind, each_array
-from fastseg.locating.locator import teaching_frame
+from fastseg.core.frames import check_one_kind, each_array, teaching_frame
 
 _HELD_BYTES = 2**24  # further frames wait in a temporary file
 

@@ -14,6 +14,7 @@ from fastseg.core.arguments import real_array, real_number
 from fastseg.core.frames import as_frame, check_channels, each_array
 from fastseg.files.models import Model
 from fastseg.imaging.pyramid import Pyramid
+from fastseg.imaging.regions import reading_order
 from fastseg.inspection.acuity_map import acuity_map
 from fastseg.inspection.pose_limits import PoseLimits
 from fastseg.inspection.reasons import Cause, Reason
@@ -354,13 +355,10 @@ class Inspector(Model, abc.ABC):
         return dataclasses.replace(report, defects=tuple(defects))
 
     def _in_reading_order(self, poses: list[Pose | None]) -> list[Pose | None]:
-        """A new line starts wherever a product lies over half its width below the one before."""
         if self.locator is None or len(poses) < 2:
             return poses
         shifts = np.array([pose.shift for pose in poses if pose])
-        down = np.argsort(shifts[:, 0], kind="stable")
-        lines = np.diff(shifts[down, 0], prepend=0) > self.locator.spacing / 2
-        return [poses[k] for k in down[np.lexsort((shifts[down, 1], lines.cumsum()))]]
+        return [poses[k] for k in reading_order(shifts, self.locator.spacing)]
 
     def _accepting(self, image: ArrayLike, workers: int | None) -> Self:
         with self._view(image, workers) as view:

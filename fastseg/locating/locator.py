@@ -1,7 +1,9 @@
 """Finding a product wherever it lies."""
 
+import functools
 import math
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,13 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastseg.core.arguments import real_array, whole_number
-from fastseg.core.frames import MAX_TAUGHT_PIXELS, as_frame, as_mask, size_text
+from fastseg.core.frames import (
+    as_frame,
+    as_mask,
+    channels_of,
+    size_text,
+    teaching_frame,
+)
+from fastseg.core.scratch import Pool
 from fastseg.files.models import Model
-from fastseg.imaging.pyramid import Pyramid, PyramidPool
+from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.edges import Edges
 from fastseg.locating.footprint import Footprint
 from fastseg.locating.foreground import foreground
-from fastseg.locating.pose import Pose
+from fastseg.locating.pose import Pose, turn_about
 from fastseg.locating.refinement import Refinement
 from fastseg.locating.search import SCALE_RANGE, Search
 
@@ -49,7 +58,7 @@ class Locator(Model, kind="locator"):
     _footprint: ClassVar[Footprint]
     _edges: ClassVar[list[Edges]]
     _search: ClassVar[Search]
-    _pyramids: ClassVar[PyramidPool]
+    _pyramids: ClassVar[Pool[Pyramid]]
 
     def __post_init__(self) -> None:
         image = real_array("image", self.image, np.uint8, (None, None), 0, 255)
@@ -75,7 +84,7 @@ class Locator(Model, kind="locator"):
             search_radius=radius,
             _footprint=footprint,
             _edges=[edges for edges in levels if edges.count >= _FEWEST_EDGES],
-            _pyramids=PyramidPool(max(levels[0].level + 1, 3)),
+            _pyramids=Pool(functools.partial(Pyramid, depth=max(levels[0].level + 1, 3))),
         )
         self._set(_search=Search(levels[0], self._symmetry(pyramid)))
 
@@ -142,8 +151,10 @@ class Locator(Model, kind="locator"):
         """The product's pose under a 3×3 matrix."""
         return Pose.of(matrix, self.middle, self._footprint.radius, score)
 
-    def pyramid_of(self, frame: np.ndarray, workers: int | None) -> AbstractContextManager[Pyramid]:
-        return self._pyramids.of(frame, workers)
+    @contextmanager
+    def pyramid_of(self, frame: np.ndarray, workers: int | None) -> Iterator[Pyramid]:
+        with self._pyramids.lent(channels_of(frame), *frame.shape[:2]) as pyramid:
+            yield pyramid.fill(frame, workers)
 
     def search(
         self, pyramid: Pyramid, workers: int | None, max_angle: float = 180
@@ -167,11 +178,7 @@ class Locator(Model, kind="locator"):
     def _symmetry(self, pyramid: Pyramid) -> float:
         """The largest turn that need be searched, in degrees, for the product may repeat itself."""
         angles = 2 * np.pi / np.array([2, 3, 4, 6, 9.7])  # only a circle fits the last
-        turns = np.tile(np.eye(3), (len(angles), 1, 1))
-        turns[:, 0, 0] = turns[:, 1, 1] = np.cos(angles)
-        turns[:, 1, 0], turns[:, 0, 1] = np.sin(angles), -np.sin(angles)
-        centre = self._edges[0].centre
-        turns[:, :2, 2] = centre - (turns[:, :2, :2] * centre).sum(axis=2)
+        turns = [turn_about(self._edges[0].centre, angle) for angle in np.degrees(angles)]
         placings = np.einsum("ij,njk->nik", self._footprint.taught, turns)
         for edges in self._edges:
             same = edges.refine(pyramid, placings, 4, 1) >= _SYMMETRIC
@@ -226,14 +233,6 @@ def fit_locator(good: ArrayLike, *, mask: ArrayLike | None = None) -> Locator:
         thing = foreground(frame)
         mask = np.ones(frame.shape[:2], bool) if thing is None else thing.mask
     return Locator(grey_of(frame), as_mask(mask, frame.shape))
-
-
-def teaching_frame(good: ArrayLike) -> np.ndarray:
-    """A good image as a frame of 1 or 3 channels."""
-    frame = as_frame(good)[..., :3]
-    if frame.shape[0] * frame.shape[1] > MAX_TAUGHT_PIXELS:
-        raise ValueError(f"a good image is over the limit of {MAX_TAUGHT_PIXELS:,} pixels")
-    return frame
 
 
 def grey_of(frame: np.ndarray) -> np.ndarray:

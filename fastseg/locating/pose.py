@@ -83,3 +83,23 @@ class Pose:
         y, x = array[..., 0], array[..., 1]
         row, column, depth = (a * y + b * x + c for a, b, c in self.matrix.tolist())
         return np.stack([row / depth, column / depth], axis=-1)
+
+
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of a 3×3 matrix, without LAPACK, whose threads make a fork unsafe."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix.tolist()
+    rows = (
+        (e * i - f * h, c * h - b * i, b * f - c * e),
+        (f * g - d * i, a * i - c * g, c * d - a * f),
+        (d * h - e * g, b * g - a * h, a * e - b * d),
+    )
+    return np.array(rows) / (a * rows[0][0] + b * rows[1][0] + c * rows[2][0])
+
+
+def turn_about(middle: ArrayLike, degrees: float) -> np.ndarray:
+    """The matrix of an anticlockwise turn about a row and a column."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    y, x = np.asarray(middle, np.float64).tolist()
+    return np.array(
+        [[cos, -sin, y - cos * y + sin * x], [sin, cos, x - sin * y - cos * x], [0, 0, 1]]
+    )

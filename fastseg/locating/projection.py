@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from fastseg.locating.pose import Pose
+from fastseg.locating.pose import Pose, inverse
 
 # Pillow counts (x, y) from a pixel's corner.
 _TO_PILLOW = np.array([[0, 1, 0.5], [1, 0, 0.5], [0, 0, 1]])
@@ -28,9 +28,3 @@ def projected(
     if (abs(terms[6]) + abs(terms[7])) * max(*size, *picture.size) ** 2 < 0.5:
         return np.array(picture.transform(size, Image.Transform.AFFINE, terms[:6], resample))
     return np.array(picture.transform(size, Image.Transform.PERSPECTIVE, terms, resample))
-
-
-def inverse(matrix: np.ndarray) -> np.ndarray:
-    """Of a 3×3 matrix, without LAPACK, whose threads make a fork unsafe."""
-    cofactors = np.cross(matrix[[1, 2, 0]], matrix[[2, 0, 1]])
-    return cofactors.T / (matrix[0] * cofactors[0]).sum()

@@ -14,7 +14,7 @@ def test_responses_are_cosines_of_the_gradient(shape):
     image, margin, floor = patchy(*shape), 5, 3.0
     height, width, channels = shape
     out = np.zeros((16, height + 2 * margin, width + margin + 16), np.int8)
-    planes = Pyramid(channels, height, width).fill(image, 1).levels[0]
+    planes = Pyramid(channels, height, width, 1).fill(image, 1).levels[0]
     search.respond(planes, width, floor, margin, -margin, out)
 
     gy, gx = (ndimage.sobel(image.mean(axis=2), axis, mode="nearest") / 4 for axis in (0, 1))
@@ -64,7 +64,7 @@ def test_of_overlapping_placings_the_best_is_kept():
 def test_an_edge_is_measured_along_its_normal(offset):
     y, x = np.indices((60, 60)) - 30.0
     image = 120 + 80 * special.erf((0.6 * y + 0.8 * x - offset) / 1.6)
-    planes = Pyramid(1, 60, 60).fill(image.round().astype(np.uint8)[..., None], 1).levels[0]
+    planes = Pyramid(1, 60, 60, 1).fill(image.round().astype(np.uint8)[..., None], 1).levels[0]
     along = np.linspace(-1, 1, edges.LANES)
     table = np.float32(np.broadcast_arrays(0.8 * along, -0.6 * along, 0.6, 0.8, 90, 1))
     placing, agreeing = np.array([[[20.0, 0, 30], [0, 20, 30], [0, 0, 1]]]), np.zeros(1)

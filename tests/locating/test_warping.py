@@ -28,7 +28,7 @@ def homography(degrees, scale, shift, keystone):
 )
 def test_a_rectified_frame_agrees_with_the_oracle(pose):
     frame, matrix = ndimage.gaussian_filter(noise(90, 150, 3), (1, 1, 0)), homography(*pose)
-    pyramid = Pyramid(3, 90, 150).fill(frame, 1)
+    pyramid = Pyramid(3, 90, 150, 1).fill(frame, 1)
     image, seen = rectified(pyramid, matrix, (70, 133), 1)
     y, x, depth = np.tensordot(matrix, [*np.mgrid[:70, :133], np.ones((70, 133))], 1)
     y, x = y / depth, x / depth

@@ -133,7 +133,7 @@ def evolve(
     """Proportional selection, one-point crossover and bit mutation, with optional climbs."""
     size = np.int64(POPULATION)
     run, parents, matches = _start((bins, v_table, e_table), state, log, tally, size)
-    children, wheel = np.empty(size, np.int64), np.empty(size)
+    children, cumulative = np.empty(size, np.int64), np.empty(size)
     for generation in range(1, generations + 1):
         if tally[EVALUATIONS] + size > len(log):
             break
@@ -142,9 +142,9 @@ def evolve(
         for k in range(size):
             worst = min(worst, matches[k])
         for k in range(size):
-            wheel[k] = (wheel[k - 1] if k else 0.0) + matches[k] - worst + 1e-9
+            cumulative[k] = (cumulative[k - 1] if k else 0.0) + matches[k] - worst + 1e-9
         for k in range(0, size, 2):
-            a, b = parents[weighted(state, wheel)], parents[weighted(state, wheel)]
+            a, b = parents[weighted(state, cumulative)], parents[weighted(state, cumulative)]
             crossed = uniform(state) < CROSSOVER_RATE
             swapped = (a ^ b) & (1 << 1 + below(state, BITS - 1)) - 1 if crossed else 0
             children[k], children[k + 1] = a ^ swapped, b ^ swapped

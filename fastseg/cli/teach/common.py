@@ -14,8 +14,8 @@ from fastseg.files.images import write_png
 from fastseg.files.masks import read_mask
 
 
-def command(commands: Commands, name: str, run: Run, summary: str, *, located: bool) -> Parser:
-    """A `teach` command with the shared arguments. A `located` product has a pose to limit."""
+def command(commands: Commands, name: str, run: Run, summary: str) -> Parser:
+    """A `teach` command with the shared arguments."""
     parser = arguments.command(commands, name, run, summary)
     add = parser.add_argument
     add("goods", nargs="+", type=Path, metavar="GOOD", help="files or folders of good products")
@@ -23,10 +23,10 @@ def command(commands: Commands, name: str, run: Run, summary: str, *, located: b
     add("--mask", type=Path, help="an image that is white where the first good one is judged")
     add("--sensitivity", type=positive(float), default=1.0, help="divides every limit")
     add("--pixel-size", type=positive(float), metavar="MM", help="report sizes in millimetres too")
-    if located:
-        add("--max-angle", type=float, metavar="DEGREES", help="the most that it may be turned")
+    add("--max-angle", type=float, metavar="DEGREES", help="the most that it may be turned")
     add("--picture", type=Path, metavar="PNG", help="draw what was learnt")
     arguments.add_bit_depth(parser)
+    arguments.add_workers(parser)
     return parser
 
 
@@ -46,8 +46,8 @@ def teach(options: argparse.Namespace, fit: Callable[..., Inspector], *inputs: P
         if file in options.goods or not paths.is_aid(file, inputs, options.picture)
     ]
     paths.check_outputs(outputs, [*files, *inputs])
-    names = "sensitivity", "pixel_size", "max_angle"
-    settings = {name: value for name in names if (value := vars(options).get(name)) is not None}
+    names = "sensitivity", "pixel_size", "max_angle", "workers"
+    settings = {name: value for name in names if (value := getattr(options, name)) is not None}
     if options.mask:
         settings["mask"] = read_mask(options.mask)
 

@@ -19,9 +19,7 @@ _LIMITS = {
 
 
 def declare(commands: Commands) -> None:
-    parser = common.command(
-        commands, "parts", run, "blister packs, discs and the like", located=True
-    )
+    parser = common.command(commands, "parts", run, "blister packs, discs and the like")
     add = parser.add_argument
     add("--segmenter", type=Path, help="from fastseg segment --save")
     add(

@@ -19,7 +19,7 @@ _CRITERIA = {field.name: field.name for field in dataclasses.fields(CriterionLim
 
 
 def declare(commands: Commands) -> None:
-    parser = common.command(commands, "print", run, "printed sheets", located=True)
+    parser = common.command(commands, "print", run, "printed sheets")
     add = parser.add_argument
     add("--variable", type=Path, help="an image that is white over lot numbers and codes")
     add("--classifier", type=Path, help="a tuned classifier")

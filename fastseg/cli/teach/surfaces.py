@@ -8,7 +8,7 @@ from fastseg.inspection.surfaces.teaching import fit_surface_inspector
 
 
 def declare(commands: Commands) -> None:
-    common.command(commands, "surface", run, "cloth, wood, castings and the like", located=True)
+    common.command(commands, "surface", run, "cloth, wood, castings and the like")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -135,21 +135,21 @@ def _accumulate(values: np.ndarray, out: np.ndarray) -> None:
 @helper
 def _seed(points: Any, weights: Any, centres: Any, state: Any, trials: int) -> None:
     """k-means++, keeping the best of a few draws for each centre."""
-    shares, wheel = np.empty((2, len(weights))), np.empty(len(weights))
+    shares, cumulative = np.empty((2, len(weights))), np.empty(len(weights))
     for i in range(len(weights)):
         shares[0, i] = np.inf
-    _accumulate(weights, wheel)
+    _accumulate(weights, cumulative)
     for k in range(len(centres)):
         least, choice = np.inf, 0
         for _ in range(trials if k else 1):
-            i = weighted(state, wheel)
+            i = weighted(state, cumulative)
             _place(centres, k, points, i)
             error = _try_centre(points, weights, centres[k], shares[0], shares[1])
             if error < least:
                 least, choice = error, i
         _place(centres, k, points, choice)
         _try_centre(points, weights, centres[k], shares[0], shares[0])
-        _accumulate(shares[0], wheel)
+        _accumulate(shares[0], cumulative)
 
 
 @traced(INT)
@@ -247,7 +247,7 @@ def _move_centres(problem: Any, centres: Any, work: Any, state: Any) -> None:
     """Take centres that are cheap to lose into classes with large errors, both chosen noisily."""
     (points, weights), (labels, gaps, sums) = problem, work
     _assign(points, weights, centres, labels, gaps, sums)
-    stakes, wheel = np.zeros((2, len(centres))), np.empty(len(weights))
+    stakes, cumulative = np.zeros((2, len(centres))), np.empty(len(weights))
     for i in range(len(weights)):
         own = labels[NEAREST, i]
         stakes[0, own] += weights[i] * (gaps[SECOND, i] - gaps[NEAREST, i])
@@ -263,11 +263,11 @@ def _move_centres(problem: Any, centres: Any, work: Any, state: Any) -> None:
             spare = k if stakes[0, k] < stakes[0, spare] else spare
             crowded = k if stakes[1, k] > stakes[1, crowded] else crowded
         for i in range(len(weights)):
-            wheel[i] = weights[i] * gaps[NEAREST, i] * (labels[NEAREST, i] == crowded)
+            cumulative[i] = weights[i] * gaps[NEAREST, i] * (labels[NEAREST, i] == crowded)
             if labels[NEAREST, i] == spare:
                 stakes[0, labels[SECOND, i]] = np.inf  # it is cheap only while its neighbours stay
-        _accumulate(wheel, wheel)
-        _place(centres, spare, points, weighted(state, wheel))
+        _accumulate(cumulative, cumulative)
+        _place(centres, spare, points, weighted(state, cumulative))
         stakes[0, spare], stakes[0, crowded], stakes[1, crowded] = np.inf, np.inf, 0
 
 

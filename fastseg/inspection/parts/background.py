@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
-from fastseg.imaging.kernels.planes import PAD, split_planes
+from fastseg.imaging.kernels.planes import PAD
 from fastseg.imaging.morphology import clear_of_border, grown
 from fastseg.imaging.regions import Components
 from fastseg.inspection.parts.kernels.background import fit_background, mark_foreground
@@ -14,14 +14,6 @@ _SMOOTH = 0.07  # the most contrast between neighbouring cells of a background
 _CONTRASTS = 0.04 * 1.4 ** np.arange(12)
 _NOISY = 0.03  # the unrest from which a contrast is down in the noise
 _STEADY = 0.5  # pixels by which a real outline moves from one of those contrasts to the next
-
-
-def planes_of(frame: np.ndarray) -> np.ndarray:
-    """A frame as the kernels read it."""
-    height, width, channels = frame.shape
-    planes = np.zeros((min(channels, 3), height, width + PAD), np.uint8)
-    split_planes(frame, planes, 0, height)
-    return planes
 
 
 def foreground(planes: np.ndarray, contrast: float, workers: int | None) -> np.ndarray:

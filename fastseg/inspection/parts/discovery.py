@@ -9,14 +9,18 @@ import numpy as np
 from fastseg.clustering.fitting import fit_segmenter
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.core.arguments import real_array
-from fastseg.imaging.morphology import axes, clear_of_border, filled, grown, solidity, thickness
-from fastseg.imaging.regions import Components
-from fastseg.inspection.parts.background import (
-    SMALLEST_OBJECT,
-    foreground,
-    planes_of,
-    steady_contrast,
+from fastseg.imaging.morphology import (
+    axes,
+    bounding_box,
+    clear_of_border,
+    filled,
+    grown,
+    solidity,
+    thickness,
 )
+from fastseg.imaging.pyramid import planes_of
+from fastseg.imaging.regions import Components
+from fastseg.inspection.parts.background import SMALLEST_OBJECT, foreground, steady_contrast
 
 MAX_OBJECTS = 1000
 _CLASS_COUNTS = range(2, 8)
@@ -189,11 +193,7 @@ def _best_families(
     workers: int | None,
 ) -> tuple[Segmenter, list[_Family]]:
     """The classes whose blobs are many, alike and crisp, by the segmenter that shows them best."""
-    rows, columns = (np.flatnonzero(hosts.any(axis=axis)) for axis in (1, 0))
-    window = tuple(
-        slice(max(ends[0] - 8, 0), ends[-1] + 9) if len(ends) else slice(None)
-        for ends in (rows, columns)
-    )
+    window = bounding_box(hosts, 8)
     crop, trials = frame[window], []
     for segmenter in [given] if given else _segmenters(crop, workers):
         labels, pointed = (

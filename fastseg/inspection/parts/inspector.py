@@ -12,24 +12,19 @@ from numpy.typing import ArrayLike
 from fastseg.clustering.segmenter import Segmenter
 from fastseg.core.arguments import one_of, real_array, real_number
 from fastseg.imaging.kernels.outlines import AREA, HOLES, LENGTH, WIDTH
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.inspector import Inspector, View
 from fastseg.inspection.parts import accepting, layout_judging, loose_judging
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import MAX_OBJECTS
 from fastseg.inspection.parts.examination import Examination, poses_in_frame
 from fastseg.inspection.parts.kernels import judging
 from fastseg.inspection.parts.kernels.surround import UNJUDGED
 from fastseg.inspection.parts.shapes import Shapes
 from fastseg.inspection.parts.surround import Surround
-from fastseg.inspection.parts.verdicts import (
-    GAUGES,
-    Tolerances,
-    Verdicts,
-    out_of_tolerance,
-)
+from fastseg.inspection.parts.verdicts import GAUGES, Tolerances, Verdicts, out_of_tolerance
 from fastseg.inspection.report import Report
 from fastseg.inspection.webs import Web
-from fastseg.locating.pose import Pose
+from fastseg.locating.pose import Pose, turn_about
 from fastseg.locating.projection import projected
 
 
@@ -250,8 +245,7 @@ class PartInspector(Inspector, kind="part-inspector"):
     def _half_turn(self) -> np.ndarray | None:
         """The matrix of a half turn, if that leaves the layout and its card as they are."""
         assert self.locator
-        y, x = self.places[:, :2].mean(axis=0)
-        turn = Pose(matrix=np.array([[-1, 0, 2 * y], [0, -1, 2 * x], [0, 0, 1]]))
+        turn = Pose(matrix=turn_about(self.places[:, :2].mean(axis=0), 180))
         for mask, share in ((self.region, 0.8), (self.locator.mask, 0.95)):
             if projected(mask.view(np.uint8), turn, mask.shape)[mask].mean() < share:
                 return None

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.parts import layout_judging, limits, loose_judging
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.inspector import PartInspector
 from fastseg.inspection.parts.limits import Sample
 from fastseg.inspection.parts.patterns import averaged

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.parts import ranges
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.examination import Examination
 from fastseg.inspection.parts.kernels.columns import BEND
 from fastseg.inspection.parts.kernels.judging import (

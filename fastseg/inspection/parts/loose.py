@@ -7,7 +7,7 @@ import numpy as np
 from fastseg.imaging.kernels.outlines import AREA, CENTROID, FILLED, HOLES, LENGTH, WIDTH
 from fastseg.imaging.morphology import clear_of_border
 from fastseg.imaging.outlines import Outlines
-from fastseg.imaging.regions import Components
+from fastseg.imaging.regions import Components, reading_order
 from fastseg.inspection.parts.background import SMALLEST_OBJECT, foreground, unrest
 from fastseg.inspection.parts.edges import SPACING, snapped
 from fastseg.inspection.parts.examination import Examination, placed
@@ -88,13 +88,6 @@ def settled(
     merits = states[:, AGREEMENT] - 0.3 * np.abs(np.log(states[:, SCALE]))
     order = np.lexsort((-merits, objects))
     return states[order[np.searchsorted(objects, np.arange(len(kinds)))]]
-
-
-def reading_order(centres: np.ndarray, width: float) -> np.ndarray:
-    """A new line starts wherever an object lies over half a width below the one before."""
-    down = np.argsort(centres[:, 0], kind="stable")
-    lines = (np.diff(centres[down, 0], prepend=0) > width / 2).cumsum()
-    return down[np.lexsort((centres[down, 1], lines))]
 
 
 class Scatter:

@@ -4,20 +4,19 @@ import dataclasses
 
 import numpy as np
 
+from fastseg.imaging.filters import softened
 from fastseg.imaging.kernels.outlines import CENTROID
 from fastseg.imaging.morphology import filled, grown, thickness
 from fastseg.imaging.outlines import Outlines
-from fastseg.imaging.regions import Components
+from fastseg.imaging.pyramid import image_of, planes_of
+from fastseg.imaging.regions import Components, reading_order
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.parts import loose, ranges
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import MAX_OBJECTS
 from fastseg.inspection.parts.edges import SPACING, blur_of, faired, smoothed
 from fastseg.inspection.parts.examination import Examination
 from fastseg.inspection.parts.kernels.columns import DISTANCE, SCALE
-from fastseg.inspection.parts.kernels.judging import (
-    LIMITS,
-)
+from fastseg.inspection.parts.kernels.judging import LIMITS
 from fastseg.inspection.parts.limits import DEEPEST, Sample
 from fastseg.inspection.parts.shapes import Shapes, thickness_of
 
@@ -43,12 +42,12 @@ def first_shapes(
     blur = blur_of(planes, Outlines.traced(objects, blobs, every, SPACING, hole), workers)
     found = loose.traced(planes, objects, blobs, every, blur, hole, workers)
     found = found.taken(
-        loose.reading_order(
+        reading_order(
             found.gauges[:, CENTROID : CENTROID + 2], np.median(thickness_of(found.gauges))
         )
     )
     kinds, examples = _grouped(loose.features(*found[1:]))
-    frame = ranges.smoothed_frame(planes)
+    frame = softened(image_of(planes))
     while True:
         chosen = found.taken(examples)
         if pocketed:  # the ripples are the film's
@@ -146,7 +145,7 @@ def averaged(shapes: Shapes, goods: Goods, samples: list[Sample]) -> Shapes:
     for number, exam, sound in samples:
         planes = planes_of(goods[number])
         frame, colours = (
-            ranges.smoothed_frame(planes),
+            softened(image_of(planes)),
             _side_colours(planes, exam.outlines, shapes.blur),
         )
         for k in np.flatnonzero(sound):

@@ -1,13 +1,14 @@
 """Learning the ranges of colour that good objects and their surround show."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from fastseg.imaging.kernels.planes import PAD
-from fastseg.imaging.morphology import grown
+from fastseg.imaging.filters import softened
+from fastseg.imaging.morphology import bounding_box, grown, spread
 from fastseg.imaging.outlines import Outlines
+from fastseg.imaging.pyramid import image_of
 from fastseg.inspection.parts.examination import Examination
 from fastseg.inspection.parts.kernels.columns import GAIN, OFFSET, TURNS
 from fastseg.inspection.parts.kernels.judging import INSET
@@ -26,14 +27,6 @@ _TRIM = 0.5  # and by this much, a card's edge may move
 _FINEST_CARD = 50  # the thickness in pixels below which a card is sampled at every second pixel
 
 Range = tuple[np.ndarray, np.ndarray]
-
-
-def smoothed_frame(planes: np.ndarray) -> np.ndarray:
-    """(H, W, channels), as the judging smooths it."""
-    levels = np.pad(planes[..., :-PAD].astype(np.uint16), ((0, 0), (1, 1), (1, 1)), "edge")
-    levels = levels[:, :-2] + 2 * levels[:, 1:-1] + levels[:, 2:]
-    levels = levels[..., :-2] + 2 * levels[..., 1:-1] + levels[..., 2:]
-    return np.ascontiguousarray(np.moveaxis((levels + 8) >> 4, 0, 2), np.uint8)
 
 
 def nearest(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -68,7 +61,7 @@ def object_ranges(
     as_taught: bool = False,
 ) -> Iterator[tuple[int, Range]]:
     """Each chosen object's picture, as a range that is empty outside it, unless `whole`."""
-    frame, size = smoothed_frame(planes), shapes.typical.shape[1:3]
+    frame, size = softened(image_of(planes)), shapes.typical.shape[1:3]
     # An object that is its own pattern has the taught outline, wherever the calipers settle.
     own = len(exam.kinds) == len(shapes) and as_taught
     outlines = shapes.laid(exam.kinds, exam.states) if own else exam.outlines
@@ -79,19 +72,6 @@ def object_ranges(
         low = levelled(levels, exam.states[k])
         high = np.where(levels == 255, levels, low)
         yield k, (np.where(inside, low, np.uint8(255)), np.where(inside, high, np.uint8(0)))
-
-
-def spread(values: np.ndarray, steps: int, pick: Callable[..., np.ndarray]) -> np.ndarray:
-    """The minimum or maximum over an octagon, along the first two axes."""
-    values = values.copy()
-    for step in range(steps):
-        source = values.copy()
-        pick(values[1:], source[:-1], out=values[1:])
-        pick(values[:-1], source[1:], out=values[:-1])
-        source = source if step % 2 else values.copy()
-        pick(values[:, 1:], source[:, :-1], out=values[:, 1:])
-        pick(values[:, :-1], source[:, 1:], out=values[:, :-1])
-    return values
 
 
 def widened(low: np.ndarray, high: np.ndarray, steps: int) -> Range:
@@ -165,12 +145,11 @@ def blank_surround(
 ) -> Surround:
     """A grid over a region and a border around it, which allows nothing yet."""
     step = 2 if shapes.thicknesses.min() < _FINEST_CARD else round(3 * shapes.blur)
-    rows, columns = (np.flatnonzero(region.any(axis=axis)) for axis in (1, 0))
-    top, left = max(rows[0] - border, 0), max(columns[0] - border, 0)
-    cells = region[top : rows[-1] + border + 1 : step, left : columns[-1] + border + 1 : step]
+    rows, columns = bounding_box(region, border)
+    cells = region[rows, columns][::step, ::step]
     lowest = np.full((shapes.channels, *cells.shape), UNJUDGED - 1)
     highest = np.where(cells, -lowest, UNJUDGED)
-    return Surround(np.array([top, left]), step, lowest, highest, np.array(limits))
+    return Surround(np.array([rows.start, columns.start]), step, lowest, highest, np.array(limits))
 
 
 def surround_range(

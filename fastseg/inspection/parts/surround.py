@@ -14,7 +14,7 @@ from fastseg.inspection.parts.kernels.sampling import LANES
 from fastseg.inspection.parts.kernels.surround import UNJUDGED, score_surround
 from fastseg.inspection.reasons import DefectKind
 from fastseg.inspection.report import MAX_DEFECTS, Defect, box_around
-from fastseg.locating.pose import Pose
+from fastseg.locating.pose import Pose, inverse
 
 _FAINTEST_STEP = 24.0  # grey levels across two pixels, at the edge of foreign matter
 LIGHT_RANGE = 0.85, 1.15  # of the objects' exposure, as a card catches the light
@@ -82,7 +82,7 @@ class Surround(Model, kind="part-surround"):
     ) -> tuple[np.ndarray, float]:
         """Each cell's score, negative unless it is at a crisp edge, and the highest."""
         matrix, shape = self.to_frame(pose), self._ranges[0].shape[1:]
-        covered = objects.filled(shape, margins, _inverse(matrix))
+        covered = objects.filled(shape, margins, inverse(matrix))
         gains = [exposure * share for share in LIGHT_RANGE]
         terms = np.array([*matrix.ravel(), *gains, *(1 / self.limits)], np.float32)
         out, crisp = np.zeros(shape, np.float32), (self.step, round(blur), _FAINTEST_STEP)
@@ -114,14 +114,3 @@ class Surround(Model, kind="part-surround"):
             size = min(int(sizes[k]), (bottom - top) * (right - left))
             defects.append(Defect(box, middle, size, DefectKind.EXTRA, float(peaks[k])))
         return defects
-
-
-def _inverse(matrix: np.ndarray) -> np.ndarray:
-    """Up to a positive factor, without LAPACK."""
-    (a, b, c), (d, e, f), (g, h, i) = matrix.tolist()
-    rows = (
-        (e * i - f * h, c * h - b * i, b * f - c * e),
-        (f * g - d * i, a * i - c * g, c * d - a * f),
-        (d * h - e * g, b * g - a * h, a * e - b * d),
-    )
-    return np.array(rows) / (a * e - b * d)

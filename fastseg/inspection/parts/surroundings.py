@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 
 from fastseg.imaging.morphology import grown
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.parts import layout_judging, loose_judging, ranges
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import Discovery
 from fastseg.inspection.parts.inspector import PartInspector
 from fastseg.inspection.parts.limits import Sample

@@ -11,9 +11,9 @@ from fastseg.clustering.segmenter import Segmenter
 from fastseg.core.frames import as_mask
 from fastseg.imaging.kernels.outlines import AREA
 from fastseg.imaging.morphology import filled, grown
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.parts import layout_judging, surroundings
-from fastseg.inspection.parts.background import planes_of
 from fastseg.inspection.parts.discovery import Discovery, discover
 from fastseg.inspection.parts.inspector import PartInspector, checked_tolerances
 from fastseg.inspection.parts.kernels.columns import AGREEMENT

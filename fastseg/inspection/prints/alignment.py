@@ -10,6 +10,7 @@ from fastseg.inspection.prints.kernels.landmarks import PARTS, steepest_pixels
 from fastseg.locating.warping import steps_over
 
 _CELLS_ACROSS = 16
+_COARSEST_PIXELS, _NARROWEST = 96 * 96, 16  # a copy that is so small is not halved again
 # From coarse to fine, so as not to lock on to a halftone: the pyramid's level, the most rounds, and
 # the mean move of the cells, in pixels, below which they have settled.
 _STAGES = ((2, 4, 0.3), (1, 4, 0.15), (0, 4, 0.04))
@@ -35,7 +36,9 @@ class Aligner:
 
     def __init__(self, golden: np.ndarray, mask: np.ndarray) -> None:
         height, width, channels = golden.shape
-        levels = Pyramid(channels, height, width).fill(golden, 1).levels[: len(_STAGES)]
+        rows, columns = (height + 1) // 2, (width + 1) // 2
+        small = rows * columns <= _COARSEST_PIXELS or min(rows, columns) < 2 * _NARROWEST
+        levels = Pyramid(channels, height, width, len(_STAGES) - small).fill(golden, 1).levels
         self._cell = 32 * max(
             min(2, min(height, width) // 96),
             -(-int((height * width) ** 0.5) // (32 * _CELLS_ACROSS)),

@@ -36,10 +36,3 @@ def is_mosaic(image: np.ndarray) -> bool:
     # Only a checker pattern counts: a slope or an edge gives rows or columns that differ too.
     checker = np.abs(a + d - b - c)
     return bool(np.mean(checker > 16) > 0.04)
-
-
-def softened(image: np.ndarray) -> np.ndarray:
-    """A rendering, about as a lens would show it."""
-    wide = np.pad(image, ((1, 1), (1, 1), (0, 0)), mode="edge").astype(np.uint16)
-    wide = wide[:-2] + 2 * wide[1:-1] + wide[2:]
-    return ((wide[:, :-2] + 2 * wide[:, 1:-1] + wide[:, 2:] + 8) >> 4).astype(np.uint8)

@@ -1,6 +1,5 @@
 """Comparing frames with a golden image: alignment, levelling and the residual."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastseg.core.scratch import Pool
 from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.filters import softened
+from fastseg.imaging.morphology import bounding_box
 from fastseg.inspection.inspector import View
 from fastseg.inspection.prints.alignment import Aligner, Alignment
-from fastseg.inspection.prints.artwork import is_thresholded, softened
+from fastseg.inspection.prints.artwork import is_thresholded
 from fastseg.inspection.prints.kernels.defects import SQUARE
 from fastseg.inspection.prints.kernels.levelling import FIRST_ROW, ROW_STEP, SEEN, TERMS, survey
 from fastseg.inspection.prints.kernels.residual import subtract
@@ -25,13 +27,9 @@ from fastseg.locating.warping import steps_over, warp_into
 RIM = 2  # pixels at an image's border, into which what lies outside it may slip
 
 
-def box_of(mask: np.ndarray) -> tuple[slice, slice]:
+def compared_box(mask: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns around a mask, with room for the kernels' stencils."""
-    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
-    return tuple(  # type: ignore[return-value]
-        slice(max(int(used[0]) - 2 * RIM, 0), min(int(used[-1]) + 1 + 2 * RIM, length))
-        for used, length in zip((rows, columns), mask.shape, strict=True)
-    )
+    return bounding_box(mask, 2 * RIM)
 
 
 class Workspace:
@@ -74,7 +72,7 @@ class Comparer:
         *,
         rendered: bool,
         thresholded: bool,
-        spot_weights: ArrayLike = 1,
+        spot_weights: tuple[float, ...] = (1,),
         own: slice = np.s_[:],
     ) -> None:
         self.box, self.golden, self.compared = box, golden[box], compared[box]
@@ -87,18 +85,13 @@ class Comparer:
         self.planes, self._mask = with_margins(self.golden), as_planes(self.compared[None])[0]
         self._surveyed = int(self.compared[FIRST_ROW::ROW_STEP].sum()) or 1
         self._leveller = Leveller(self.shape)
-        # Fresh buffers cost a page fault for every 4 KB, so they are kept for the next frame.
-        self._spare: deque[Workspace] = deque()
+        self._workspaces = Pool(Workspace)
 
     @contextmanager
     def compare(self, view: View, matrix: np.ndarray, limits: Levelling) -> Iterator[Comparison]:
         """`matrix` takes the whole golden image to the frame."""
-        try:
-            work = self._spare.pop()
-        except IndexError:
-            work = Workspace(len(self.planes), self.shape[0], self.shape[1], self._spot_weights)
-        yield self._compare(view, matrix, limits, work)
-        self._spare.append(work)
+        with self._workspaces.lent(len(self.planes), *self.shape, self._spot_weights) as work:
+            yield self._compare(view, matrix, limits, work)
 
     def levelled(self, comparison: Comparison) -> np.ndarray:
         """The frame as planes, aligned and levelled. What wasn't compared is the golden image's."""

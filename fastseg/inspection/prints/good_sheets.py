@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastseg.imaging.filters import pooled
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.inspector import View
 from fastseg.inspection.placement import Placement
@@ -14,7 +15,7 @@ from fastseg.inspection.prints.criteria import CriterionLimits, Reading
 from fastseg.inspection.prints.judge import Judge
 from fastseg.inspection.prints.levelling import Levelling, Levels
 from fastseg.inspection.prints.limits import AT_LIMIT
-from fastseg.inspection.prints.planes import Stack, as_planes, blank_planes, pooled
+from fastseg.inspection.prints.planes import Stack, as_planes, blank_planes
 from fastseg.inspection.prints.variable import worst_of
 from fastseg.inspection.prints.variation import Outlier, Variation, spread_sample
 from fastseg.inspection.self_check import suspects_among

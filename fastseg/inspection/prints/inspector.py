@@ -9,7 +9,7 @@ import numpy as np
 from fastseg.core.arguments import one_of, real_array
 from fastseg.core.frames import size_text
 from fastseg.inspection.inspector import Inspector, View
-from fastseg.inspection.prints.comparison import RIM, Comparer, box_of
+from fastseg.inspection.prints.comparison import RIM, Comparer, compared_box
 from fastseg.inspection.prints.criteria import CriterionLimits, Gauge
 from fastseg.inspection.prints.judge import Judge, Settings
 from fastseg.inspection.prints.levelling import Levelling
@@ -159,7 +159,7 @@ class PrintInspector(Inspector, kind="print-inspector"):
         comparer = Comparer(
             golden,
             compared,
-            box_of(areas),
+            compared_box(areas),
             spot_weights=self.spot_weights[: self.channels],
             own=np.s_[top : top + len(self.golden)],
             rendered=self.levelling.black > 0,

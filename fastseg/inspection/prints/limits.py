@@ -6,16 +6,11 @@ import numpy as np
 
 from fastseg.areas.classifier import Area
 from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.filters import dilated
 from fastseg.inspection.prints.kernels import limits as kernels
 from fastseg.inspection.prints.kernels.limits import LIMIT_STEP
 from fastseg.inspection.prints.kernels.residual import LEFT, SHAPE_SUMS, TOP
-from fastseg.inspection.prints.planes import (
-    Residual,
-    as_planes,
-    blank_planes,
-    dilated,
-    with_margins,
-)
+from fastseg.inspection.prints.planes import Residual, as_planes, blank_planes, with_margins
 from fastseg.locating.kernels.warp import UNIT
 
 AT_LIMIT = 128  # the excess of a difference that just reaches its limit

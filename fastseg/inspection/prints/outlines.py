@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
-from fastseg.inspection.prints.artwork import softened
+from fastseg.imaging.filters import enlarged, pooled, softened
 from fastseg.inspection.prints.kernels.outlines import forgive
 from fastseg.inspection.prints.limits import AT_LIMIT
-from fastseg.inspection.prints.planes import Residual, as_planes, enlarged, pooled, with_margins
+from fastseg.inspection.prints.planes import Residual, as_planes, with_margins
 from fastseg.locating.kernels.warp import UNIT
 
 _SQUARE = 16

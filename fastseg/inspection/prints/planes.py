@@ -83,32 +83,3 @@ class Stack:
         places = np.s_[: self._size : max(self._size // 20_000, 1) | 1]
         changes = self._rows[: self._count, places] - values.ravel()[places].astype(np.float32)
         return np.sqrt(np.mean(changes * changes, axis=1))
-
-
-def dilated(maps: np.ndarray, reach: int) -> np.ndarray:
-    """The largest value within `reach` places each way, along the last two axes."""
-    maps, spare, covered = maps.copy(), np.empty(maps.shape, maps.dtype), 0
-    while covered < reach:
-        step = min(covered + 1, reach - covered)
-        for source, out in ((maps, spare), (spare.swapaxes(-1, -2), maps.swapaxes(-1, -2))):
-            out[..., :step] = source[..., :step]
-            np.maximum(source[..., step:], source[..., :-step], out=out[..., step:])
-            np.maximum(out[..., :-step], source[..., step:], out=out[..., :-step])
-        covered += step
-    return maps
-
-
-def pooled(maps: np.ndarray, side: int, combine: np.ufunc = np.maximum) -> np.ndarray:
-    """One value for each square of the last two axes."""
-    for _ in range(2):
-        out = maps[..., ::side, :].copy(order="K")
-        for k in range(1, side):
-            part = maps[..., k::side, :]
-            combine(out[..., : part.shape[-2], :], part, out=out[..., : part.shape[-2], :])
-        maps = out.swapaxes(-1, -2)
-    return maps
-
-
-def enlarged(maps: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:
-    """The inverse of `pooled`: each value over its whole square."""
-    return maps.repeat(side, axis=-1).repeat(side, axis=-2)[..., : shape[0], : shape[1]]

@@ -16,8 +16,7 @@ from fastseg.inspection.prints.limits import TOLERANCES, area_limits
 from fastseg.inspection.reasons import Cause, Reason
 from fastseg.inspection.report import Report, failed, unjudged
 from fastseg.inspection.webs import Web, on_web
-from fastseg.locating.pose import Pose
-from fastseg.locating.projection import inverse
+from fastseg.locating.pose import Pose, inverse
 
 if TYPE_CHECKING:
     from fastseg.inspection.prints.inspector import PrintInspector

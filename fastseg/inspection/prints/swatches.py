@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from fastseg.areas.classifier import Area
+from fastseg.imaging.filters import dilated, pooled
 from fastseg.inspection.prints.comparison import Comparison
 from fastseg.inspection.prints.kernels.criteria import read_swatches
-from fastseg.inspection.prints.planes import dilated, pooled
 
 _PROBES = 16_000
 _FLAT, _SAME = 16, 12  # grey levels: within a flat place, and between places of one swatch

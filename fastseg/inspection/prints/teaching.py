@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from fastseg.areas.classifier import DEFAULT_CLASSIFIER, Area, AreaClassifier
 from fastseg.core.arguments import one_of, real_number, whole_number
 from fastseg.core.frames import as_mask, size_text
+from fastseg.imaging.filters import softened
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.placement import find_product
 from fastseg.inspection.pose_limits import PoseLimits
-from fastseg.inspection.prints.artwork import is_mosaic, is_rendering, is_thresholded, softened
-from fastseg.inspection.prints.comparison import RIM, Comparer, box_of
+from fastseg.inspection.prints.artwork import is_mosaic, is_rendering, is_thresholded
+from fastseg.inspection.prints.comparison import RIM, Comparer, compared_box
 from fastseg.inspection.prints.criteria import CriterionLimits
 from fastseg.inspection.prints.good_sheets import NO_REPEAT, GoodSheets, Sheet
 from fastseg.inspection.prints.inspector import CHANNEL_ORDERS, SMALLEST_SIDE, PrintInspector
@@ -116,7 +117,7 @@ def fit_print_inspector(
     if not judged.any():
         raise ValueError("the mask leaves nothing to inspect")
     changing = changing & judged if changing is not None and (changing & judged).any() else None
-    compared, box = judged if changing is None else judged & ~changing, box_of(judged)
+    compared, box = judged if changing is None else judged & ~changing, compared_box(judged)
 
     thresholded = is_thresholded(first[box])
     rendered = thresholded or is_rendering(first[box])

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastseg.imaging.filters import dilated, enlarged, pooled
 from fastseg.imaging.regions import Components
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.prints.kernels.limits import LIMIT_STEP
 from fastseg.inspection.prints.kernels.residual import SHAPE_SUMS
 from fastseg.inspection.prints.limits import SUMS_PER_STEP
-from fastseg.inspection.prints.planes import Stack, dilated, enlarged, pooled
+from fastseg.inspection.prints.planes import Stack
 from fastseg.inspection.self_check import limit_above
 
 SQUARE = 4
@@ -22,7 +23,7 @@ SAMPLE = 9  # the most goods that a median is taken of
 _ORDINARY = 0.4  # of a limit: noise and resampling reach this on any sheet
 # Ever more cautious readings of the goods: how many squares from where it was seen a difference may
 # turn up next, and by how many times it may exceed their root mean square.
-_CAUTIONS = ((1, 3.0), (2, 2.5), (4, 2.0), (8, 1.7))
+_MARGINS = ((1, 3.0), (2, 2.5), (4, 2.0), (8, 1.7))
 _USUAL_REACH, _USUAL_TIMES = 4, 3.0  # the same, against their median, beyond which lies a flaw
 _HEADROOM, _MOST_OVER_USUAL = 1.2, 2.2  # over the highest left-out score, and over their median
 _MOST_CHANGING = 0.25  # of the print: where more differs, the cause is not variable data
@@ -123,7 +124,7 @@ class Variation:
         `plain` holds every sheet's score by the limits as they were, which `looseness` multiplies.
         """
         trials = []
-        for reach, times in _CAUTIONS:
+        for reach, times in _MARGINS:
             extra, scores = self._left_out(kept, plain, looseness, reach, times)
             # One sheet's oddity is learnt where it lies, and is no reason to loosen the rest.
             most = max(_MOST_OVER_USUAL * float(np.median(scores)), 1)

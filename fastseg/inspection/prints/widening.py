@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from fastseg.imaging.filters import dilated
 from fastseg.imaging.regions import Components
 from fastseg.inspection.inspector import View
 from fastseg.inspection.prints.comparison import Comparison
 from fastseg.inspection.prints.judge import Judge
 from fastseg.inspection.prints.limits import AT_LIMIT, SUMS_PER_STEP
-from fastseg.inspection.prints.planes import dilated
 from fastseg.inspection.prints.variable import worst_of
 from fastseg.locating.pose import Pose
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastseg.imaging.filters import pooled
 from fastseg.imaging.morphology import grown
 from fastseg.inspection.surfaces.cells import Cells
-from fastseg.inspection.surfaces.framing import Cutout, any_of_four
+from fastseg.inspection.surfaces.framing import Cutout
 from fastseg.inspection.surfaces.level import Level, cues_of, evidence, heat_of
 
 _AIM = 0.85  # of the limit, which leaves room for the next frame of the same piece
@@ -31,7 +32,7 @@ def accepting(
         ):
             strength = evidence(level, own, None, workers)[:, : own.grid[1]] * sensitivity**2
             chosen = grown(over, 1) & (strength > _AIM**2 / 2 / len(levels))
-            over = any_of_four(over)
+            over = pooled(over, 2)
             if chosen.any():
                 points = [
                     level.codebook.points(Cells(planes, cutout.gain, top, bottom))[

@@ -7,7 +7,8 @@ import numpy as np
 
 from fastseg.core.scratch import scratch
 from fastseg.core.workers import over_rows, useful_workers
-from fastseg.imaging.kernels.planes import PAD, halve, split_planes
+from fastseg.imaging.kernels.planes import PAD, halve
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.surfaces.kernels import cells as kernels
 from fastseg.inspection.surfaces.kernels.cells import (
     CELL,
@@ -32,8 +33,7 @@ class Planes(NamedTuple):
     def of(cls, frame: np.ndarray, workers: int | None = 1) -> "Planes":
         height, width, channels = frame.shape
         values = scratch((1 if channels == 1 else 3, height, width + PAD), np.uint8)
-        over_rows(split_planes, (frame, values), height, useful_workers(workers, frame.size * 0.1))
-        return cls(values, width)
+        return cls(planes_of(frame, workers, values), width)
 
     @property
     def pixels(self) -> np.ndarray:

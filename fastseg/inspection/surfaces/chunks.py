@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastseg.inspection.surfaces.defects import in_pixels
+from fastseg.imaging.filters import enlarged
 from fastseg.inspection.surfaces.framing import Cutout, Look, brightness_of, cut_out
 from fastseg.inspection.surfaces.kernels.cells import CELL
 
@@ -76,5 +76,5 @@ def computed(cells: Any, brightness: Any, looks: list[Any]) -> tuple[np.ndarray,
 def lazy_pixels(cells: Any, image: Any) -> Any:
     """The heat map, in the image's own chunks."""
     sizes = tuple(tuple(CELL * n for n in chunks) for chunks in cells.chunks)
-    pixels = cells.map_blocks(in_pixels, image.shape, chunks=sizes, meta=cells._meta)
+    pixels = cells.map_blocks(enlarged, CELL, image.shape, chunks=sizes, meta=cells._meta)
     return pixels[: image.shape[0], : image.shape[1]].rechunk(image.chunks[:2])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastseg.imaging.filters import enlarged
 from fastseg.imaging.regions import Components
 from fastseg.inspection.reasons import DefectKind
 from fastseg.inspection.report import MAX_DEFECTS, Defect
@@ -63,12 +64,8 @@ def _measured(labels: np.ndarray, places: tuple[np.ndarray, ...]) -> tuple[np.nd
     return counts, np.transpose(middles), boxes.T
 
 
-def in_pixels(heat: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return heat.repeat(CELL, axis=1)[:, : shape[1]].repeat(CELL, axis=0)[: shape[0]]
-
-
 def heat_map_of(heat: np.ndarray, cutout: Cutout, shape: tuple[int, ...]) -> np.ndarray:
-    pixels = in_pixels(heat, cutout.levels[0].pixels.shape[1:])
+    pixels = enlarged(heat, CELL, cutout.levels[0].pixels.shape[1:])
     if cutout.inside is not None:
         pixels *= cutout.inside
     return pixels if cutout.matrix is None else projected(pixels, Pose.of(cutout.matrix), shape)

@@ -7,7 +7,9 @@ import numpy as np
 from PIL import Image
 
 from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.filters import pooled
 from fastseg.imaging.kernels.planes import PAD
+from fastseg.imaging.morphology import bounding_box
 from fastseg.inspection.inspector import View
 from fastseg.inspection.surfaces.cells import Planes
 from fastseg.inspection.surfaces.kernels.cells import CELL, MEAN_LEVEL
@@ -56,7 +58,7 @@ class Cutout:
             return np.ones(self.levels[level].grid, bool)
         while len(self._cells) <= level:
             self._cells.append(
-                any_of_four(self._cells[-1]) if self._cells else _cells_of(self.inside)
+                pooled(self._cells[-1], 2) if self._cells else pooled(self.inside, CELL)
             )
         return np.broadcast_to(self._cells[level], self.levels[level].grid)
 
@@ -113,9 +115,8 @@ class Framing:
 
     def __init__(self, good: np.ndarray, region: np.ndarray, located: bool) -> None:
         self.good, self.region, self._located = good, region, located
-        rows, columns = (np.flatnonzero(region.any(axis=axis)) for axis in (1, 0))
-        self.box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        self._shift = np.array([[1, 0, rows[0]], [0, 1, columns[0]], [0, 0, 1.0]])
+        self.box = rows, columns = bounding_box(region)
+        self._shift = np.array([[1, 0, rows.start], [0, 1, columns.start], [0, 0, 1.0]])
         self._inside, self.whole = region[self.box].copy(), bool(region.all())
         self._size = np.count_nonzero(region)
         plain = not located and self._size == self._inside.size
@@ -182,20 +183,6 @@ def _brightness(planes: Planes, mask: np.ndarray, threads: int) -> float:
     sums = np.empty((2, planes.values.shape[1]), np.int64)
     over_rows(sum_inside, (*planes, mask, sums), sums.shape[1], threads)
     return brightness_of(*sums.sum(axis=1).tolist())
-
-
-def any_of_four(flags: np.ndarray) -> np.ndarray:
-    rows = flags[::2].copy()
-    rows[: len(flags) // 2] |= flags[1::2]
-    cells = rows[:, ::2].copy()
-    cells[:, : flags.shape[1] // 2] |= rows[:, 1::2]
-    return cells
-
-
-def _cells_of(inside: np.ndarray) -> np.ndarray:
-    for _ in range(CELL.bit_length() - 1):
-        inside = any_of_four(inside)
-    return inside
 
 
 def _continued(image: np.ndarray, inside: np.ndarray) -> np.ndarray:

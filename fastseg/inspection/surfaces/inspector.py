@@ -24,7 +24,7 @@ from fastseg.inspection.surfaces.level import Level, judge, overall_heat
 from fastseg.inspection.surfaces.patches import Patches
 from fastseg.inspection.webs import Web, joined, on_web
 from fastseg.locating.locator import Locator
-from fastseg.locating.pose import Pose
+from fastseg.locating.pose import Pose, turn_about
 
 MAX_LEVELS = 7
 _SAME_SIZE = 0.15  # of a side
@@ -346,7 +346,5 @@ class SurfaceInspector(Inspector, kind="surface-inspector"):
 
 def _unturned(pose: Pose, locator: Locator) -> Pose:
     """The same place, size and tilt, with the turn about the object's middle taken back."""
-    cos, sin = math.cos(math.radians(pose.angle)), math.sin(math.radians(pose.angle))
-    y, x = locator.middle
-    back = [[cos, sin, y - cos * y - sin * x], [-sin, cos, x + sin * y - cos * x], [0, 0, 1]]
-    return locator.pose_of(np.einsum("ij,jk->ik", pose.matrix, np.array(back)), pose.score)
+    back = turn_about(locator.middle, -pose.angle)
+    return locator.pose_of(np.einsum("ij,jk->ik", pose.matrix, back), pose.score)

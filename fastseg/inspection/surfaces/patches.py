@@ -9,6 +9,7 @@ import numpy as np
 
 from fastseg.core.arguments import real_array, real_number
 from fastseg.files.models import Model
+from fastseg.imaging.filters import enlarged
 from fastseg.imaging.kernels.planes import PAD
 from fastseg.inspection.self_check import limit_above
 from fastseg.inspection.surfaces.codebook import MAX_WORDS, Search, farthest_points
@@ -57,8 +58,7 @@ class Patches(Model, kind="surface-patches"):
         )
         # Squared, the share seldom outweighs the cells' own heat until it nears the limit.
         wide = _patch_means(*(np.minimum(share, _MOST_SAY) for share in shares)) ** 2
-        side = 1 << _level(cutout)
-        wide = wide.repeat(side, axis=1).repeat(side, axis=0)[: len(heat), : heat.shape[1]]
+        wide = enlarged(wide, 1 << _level(cutout), heat.shape)
         np.maximum(heat, wide if cutout.inside is None else wide * cutout.cells_inside(0), out=heat)
 
     def accepting(self, heat: np.ndarray, cutout: Cutout, sensitivity: float) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastseg.core.kernels.linear import solve
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
 from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, sweep, traced
 from fastseg.jit.vectors import Vec, clip, constant, maximum, minimum, multiply_add, where
@@ -143,14 +144,10 @@ def _improve(m: Any, system: Any, pixel: float, stiffness: float) -> float:
             system[a, _PARAMETERS] -= prior * distortion[a - 4] / pixel
         for b in range(a):
             system[a, b] = system[b, a]
-    for a in range(_PARAMETERS):
-        for row in range(_PARAMETERS):
-            factor = (row != a) * system[row, a] / system[a, a]
-            for column in range(a, _PARAMETERS + 1):
-                system[row, column] -= factor * system[a, column]
+    solve(system)
     d, moved = system[:, _PARAMETERS], 0.0
     for a in range(_PARAMETERS):
-        d[a] *= pixel / system[a, a]
+        d[a] *= pixel
         moved += d[a] * d[a]
     for row in range(3):
         p, q, r = m[row, 0], m[row, 1], m[row, 2]

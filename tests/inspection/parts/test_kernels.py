@@ -8,8 +8,9 @@ from scipy import ndimage
 import fastseg
 from fastseg.imaging.kernels import outlines as columns
 from fastseg.imaging.outlines import Outlines
+from fastseg.imaging.pyramid import planes_of
 from fastseg.imaging.regions import Components
-from fastseg.inspection.parts.background import foreground, planes_of
+from fastseg.inspection.parts.background import foreground
 from fastseg.inspection.parts.kernels.sampling import quantile
 from tests.inspection.parts.drawing import discs
 

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from skimage.color import deltaE_ciede2000, rgb2lab
 
+from fastseg.imaging import filters
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.inspection.prints import limits, planes
 from fastseg.inspection.prints.alignment import Aligner
@@ -45,7 +46,7 @@ def test_the_pyramid_agrees_with_its_oracle():
     image, taps = noise(41, 67, 3), np.array([1, 3, 3, 1]) / 8
     window = oracles.window(image.mean(axis=2), range(-1, 3))
     smooth = np.tensordot(np.outer(taps, taps).ravel(), window, 1)
-    assert_allclose(Pyramid(3, 41, 67).fill(image, 1).image(1)[0], smooth[::2, ::2], atol=0.51)
+    assert_allclose(Pyramid(3, 41, 67, 2).fill(image, 1).image(1)[0], smooth[::2, ::2], atol=0.51)
 
 
 @pytest.mark.parametrize(("workers", "width"), [(1, 67), (3, 64), (9, 33)])
@@ -186,6 +187,6 @@ def test_ranks_pools_and_dilations_agree_with_numpy_and_scipy(count):
         stack.add(image)
     assert_array_equal(stack.ranked(count // 2, 2), np.sort(images, axis=0)[count // 2])
     widest = ndimage.maximum_filter(images, 2 * count + 1, axes=(1, 2))
-    assert_array_equal(planes.dilated(images, count), widest)
+    assert_array_equal(filters.dilated(images, count), widest)
     squares = np.pad(images, ((0, 0), (0, 3), (0, 2))).reshape(count, 4, 4, 6, 4)
-    assert_array_equal(planes.pooled(images, 4), squares.max(axis=(2, 4)))
+    assert_array_equal(filters.pooled(images, 4), squares.max(axis=(2, 4)))

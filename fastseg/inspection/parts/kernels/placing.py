@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fastseg.core.kernels.linear import solve
 from fastseg.inspection.parts.kernels.calipers import (
     NO_EDGE,
     SAMPLES,
@@ -133,13 +134,9 @@ def _improve(
             for a in range(4):
                 for b in range(5):
                     system[a, b] += weight * terms[a] * terms[b]
+    solve(system[:4])
     for a in range(4):
-        for other in range(4):
-            factor = system[other, a] / system[a, a] * (other != a)
-            for b in range(5):
-                system[other, b] -= factor * system[a, b]
-    for a in range(4):
-        pose[a] += system[a, 4] / system[a, a] / (radius if a >= ANGLE else 1.0)
+        pose[a] += system[a, 4] / (radius if a >= ANGLE else 1.0)
     pose[AGREEMENT] = agreement
 
 

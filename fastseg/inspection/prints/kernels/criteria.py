@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastseg.core.kernels.linear import solve
 from fastseg.inspection.prints.kernels.align import stretch_at
-from fastseg.inspection.prints.kernels.levelling import solve
 from fastseg.inspection.prints.kernels.residual import LEFT, TOP
 from fastseg.jit.compiler import INT, helper, kernel, reads, writes
 from fastseg.locating.kernels.warp import UNIT

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastseg.core.kernels.linear import solve
 from fastseg.inspection.prints.kernels.residual import (
     BLACK,
     BLOCK,
@@ -67,21 +68,6 @@ def survey(
     for band in range(first, stop):
         for c in range(len(aligned)):
             _survey(aligned[c], golden[c], judged, blocks[c], products[band, c], band)
-
-
-@helper
-def solve(system: Any) -> None:
-    """Replace the last column of a positive definite system by its solution."""
-    size = len(system)
-    for i in range(size):
-        for row in range(i + 1, size):
-            factor = system[row, i] / system[i, i]
-            for column in range(i, size + 1):
-                system[row, column] -= factor * system[i, column]
-    for i in range(size - 1, -1, -1):
-        for column in range(i + 1, size):
-            system[i, size] -= system[i, column] * system[column, size]
-        system[i, size] /= system[i, i]
 
 
 @helper
