@@ -3,6 +3,7 @@
 import functools
 import itertools
 import timeit
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -43,6 +44,14 @@ def print_teaching(name):
         OURS: lambda: fastseg.fit_print_inspector(goods, workers=THREADS),
         "OpenCV": lambda: VariationModel(list(map(peers.tight, goods))),
     }
+
+
+@contest("`fit_print_inspector`, less its self-check", "1 MB RGB", "1 MB grey", "12 MP RGB")
+def unchecked_print_teaching(name):
+    """The peer has no self-check."""
+    good, calls = print_teaching(name)
+    unchecked = mock.patch.object(fastseg.Inspector, "_checked", lambda model, *_: model)
+    return good, calls | {OURS: unchecked(calls[OURS])}
 
 
 @contest("`PartInspector.inspect`", *PACKS, "0.5 MP, moved and flawed")

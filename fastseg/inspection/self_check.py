@@ -137,7 +137,7 @@ def refuse_if_blind(check: SelfCheck, good: np.ndarray, cause: str) -> None:
 
 def _highlights(good: np.ndarray) -> float:
     step = max(1, round(math.sqrt(good.shape[0] * good.shape[1] / 40_000)))
-    return float(np.quantile(good[::step, ::step].max(axis=2), 0.995))
+    return float(np.quantile(np.maximum.reduce([*good[::step, ::step].T]), 0.995))
 
 
 def _places(region: np.ndarray, cell: int) -> dict[tuple[int, int], tuple[int, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.inspection.prints.kernels import align
-from fastseg.inspection.prints.kernels.landmarks import PARTS, steepest_pixels
+from fastseg.inspection.prints.kernels.landmarks import PARTS, RIM, steepest_pixels
 from fastseg.locating.warping import steps_over
 
 _CELLS_ACROSS = 16
@@ -68,8 +68,10 @@ class Aligner:
             for cells in self._grid
         )
         marks = np.zeros((len(planes), *self._grid, align.WEIGHT + 1, 2 * PARTS**2), np.float32)
+        usable = np.zeros(planes.shape[1:], bool)
+        usable[:, : mask.shape[1]][:, RIM:-RIM] = mask[:, RIM:-RIM]
         for plane, own in zip(planes, marks, strict=True):
             cells = own.reshape(-1, *own.shape[2:])
-            steepest_pixels(plane.ravel(), plane.shape[1], mask, rows, columns, cells)
+            steepest_pixels(plane, usable, rows, columns, cells)
         marks[..., :2, :] = (marks[..., :2, :] + 0.5) * zoom - 0.5
         return marks

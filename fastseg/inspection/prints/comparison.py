@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastseg.core.scratch import Pool
-from fastseg.core.workers import over_rows, useful_workers
+from fastseg.core.scratch import Pool, scratch
+from fastseg.core.workers import over_rows, split, useful_workers
 from fastseg.imaging.filters import softened
 from fastseg.imaging.morphology import bounding_box
 from fastseg.inspection.inspector import View
@@ -17,14 +17,15 @@ from fastseg.inspection.prints.alignment import Aligner, Alignment
 from fastseg.inspection.prints.artwork import is_thresholded
 from fastseg.inspection.prints.kernels.defects import SQUARE
 from fastseg.inspection.prints.kernels.levelling import FIRST_ROW, ROW_STEP, SEEN, TERMS, survey
-from fastseg.inspection.prints.kernels.residual import subtract
+from fastseg.inspection.prints.kernels.residual import LEFT, TOP, subtract
 from fastseg.inspection.prints.levelling import Leveller, Levelling, Levels
 from fastseg.inspection.prints.outlines import Outlines
 from fastseg.inspection.prints.planes import Residual, as_planes, blank_planes, with_margins
-from fastseg.locating.kernels.warp import UNIT
-from fastseg.locating.warping import steps_over, warp_into
+from fastseg.locating.kernels.warp import UNIT, warp
+from fastseg.locating.warping import steps_over
 
 RIM = 2  # pixels at an image's border, into which what lies outside it may slip
+_CACHED_BYTES = 300_000
 
 
 def compared_box(mask: np.ndarray) -> tuple[slice, slice]:
@@ -95,10 +96,19 @@ class Comparer:
 
     def levelled(self, comparison: Comparison) -> np.ndarray:
         """The frame as planes, aligned and levelled. What wasn't compared is the golden image's."""
-        change = comparison.work.residual.values + UNIT // 2
+        change = np.add(
+            comparison.work.residual.planes, UNIT // 2, out=scratch(self.planes.shape, np.int16)
+        )
         change //= UNIT
-        change += self.golden.transpose(2, 0, 1)
-        return change.clip(0, 255, out=change)
+        change += self.planes
+        return self._inside(change.clip(0, 255, out=change))
+
+    @property
+    def golden_planes(self) -> np.ndarray:
+        return self._inside(self.planes)
+
+    def _inside(self, planes: np.ndarray) -> np.ndarray:
+        return planes[:, TOP:-TOP, LEFT : LEFT + self.shape[1]]
 
     def _compare(
         self, view: View, matrix: np.ndarray, limits: Levelling, work: Workspace
@@ -107,17 +117,23 @@ class Comparer:
         matrix = matrix.copy()
         matrix[:, 2] += matrix[:, 0] * self.corner[0] + matrix[:, 1] * self.corner[1]
         alignment = self.aligner.align(view.pyramid, matrix)
-        warp_into(view.pyramid, alignment.field(self.shape), work.aligned, view.workers)
-
         (bands, across), channels = steps_over(self.shape), len(self.planes)
+        warping = view.pyramid.levels[0], view.pyramid.sizes[0][1], alignment.field(self.shape)
         images = work.aligned, self.planes, self._mask.view(np.uint8)
         sums = (
             np.zeros((channels, SEEN + 1, bands, across)),
             np.empty((bands, channels, TERMS, TERMS)),
         )
-        over_rows(
-            survey, (*images, *sums), bands, useful_workers(view.workers, work.aligned.size * 0.05)
-        )
+
+        def warp_and_survey(first: int, stop: int) -> None:
+            # A few rows at a time, while they are in this thread's cache.
+            for part in split(
+                stop - first, work.aligned.nbytes * (stop - first) // bands // _CACHED_BYTES
+            ):
+                warp(*warping, work.aligned, first + part[0], first + part[1])
+                survey(*images, *sums, first + part[0], first + part[1])
+
+        over_rows(warp_and_survey, (), bands, useful_workers(view.workers, work.aligned.size * 0.3))
         levels = self._leveller.levels(*sums, limits)
         if ragged := self.outlines is not None and is_thresholded(view.frame[..., :3]):
             levels = levels.unlevelled()

@@ -106,10 +106,10 @@ class GoodSheets:
             for usual in self._compared(comparer, [sample[np.argmin(distances)]]):
                 aligned = usual.work.aligned[..., : comparer.shape[1]]
                 median = np.where(aligned < 0, median, aligned // UNIT).astype(np.uint8)
-            golden[comparer.box] = median.transpose(1, 2, 0)
+            np.stack(list(median), axis=2, out=golden[comparer.box])
             comparer = comparer_of(golden)
             median, _ = self._median(comparer, sample, first_is_golden=False)
-        golden[comparer.box] = median.transpose(1, 2, 0)
+        np.stack(list(median), axis=2, out=golden[comparer.box])
         return golden
 
     def _median(
@@ -118,7 +118,7 @@ class GoodSheets:
         """As planes, which no minority's flaw reaches, and how far each sheet lies from it."""
         stack = Stack(len(sample), (len(comparer.planes), *comparer.shape))
         if first_is_golden:
-            stack.add(comparer.golden.transpose(2, 0, 1))
+            stack.add(comparer.golden_planes)
         for comparison in self._compared(comparer, sample[first_is_golden:]):
             stack.add(comparer.levelled(comparison))
         median = stack.ranked(len(sample) // 2, self._workers)

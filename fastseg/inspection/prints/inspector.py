@@ -83,20 +83,32 @@ class PrintInspector(Inspector, kind="print-inspector"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_fields()
+        self._check_images()
+        self._check_settings()
         if not self.areas.any():
             raise ValueError("the mask leaves nothing to inspect")
         self._set(_region=self.areas > 0)
         self._region.flags.writeable = False
         self._set(_judging=self._judge_for(self.golden, self.areas, self.limits, self.variable))
 
-    def _check_fields(self) -> None:
+    def _check_images(self) -> None:
         golden = real_array("golden", self.golden, np.uint8, (None, None, None), 0, 255)
         size = golden.shape[:2]
         if min(size) < SMALLEST_SIDE or golden.shape[2] not in (1, 3):
             raise ValueError(
                 f"golden must be at least {SMALLEST_SIDE} pixels a side, of 1 or 3 channels"
             )
+        self._set(golden=golden, areas=real_array("areas", self.areas, np.uint8, size, 0, 4))
+        self._set_limits(self.limits)
+        if self.variable is not None:
+            self._set(variable=real_array("variable", self.variable, bool, size, 0, 1))
+            if (self.variable & (self.areas == 0)).any():
+                raise ValueError("variable must lie where areas are judged")
+
+    def _set_limits(self, limits: np.ndarray) -> None:
+        self._set(limits=real_array("limits", limits, np.uint16, (4, *self.areas.shape), 1, 0xFFFF))
+
+    def _check_settings(self) -> None:
         kinds = {"criterion_limits": CriterionLimits, "levelling": Levelling, "thresholded": bool}
         for name, kind in kinds.items():
             if not isinstance(value := getattr(self, name), kind):
@@ -111,31 +123,25 @@ class PrintInspector(Inspector, kind="print-inspector"):
                 (self.suggested_variable, (4,)),
             )
         )
-        boxes = real_array("suggested_variable", boxes, int, (None, 4), 0, max(size))
+        boxes = real_array("suggested_variable", boxes, int, (None, 4), 0, max(self.areas.shape))
         self._set(
-            golden=golden,
             spot_weights=tuple(
                 real_array("spot_weights", self.spot_weights, float, (3,), 0.5, 1).tolist()
             ),
-            areas=real_array("areas", self.areas, np.uint8, size, 0, 4),
-            limits=real_array("limits", self.limits, np.uint16, (4, *size), 1, 0xFFFF),
             min_sizes=tuple(real_array("min_sizes", self.min_sizes, int, (4,), 1, 2**31).tolist()),
             zone_ranges=real_array(
                 "zone_ranges", ranges, float, (None, 2, len(MEASURES)), 1e-6, 1e12
             ),
             suggested_variable=tuple(map(tuple, boxes.tolist())),
         )
-        if self.variable is not None:
-            self._set(variable=real_array("variable", self.variable, bool, size, 0, 1))
-            if (self.variable & (self.areas == 0)).any():
-                raise ValueError("variable must lie where areas are judged")
 
     def _settle(self, **fields: Any) -> None:
         """Set what teaching has measured with this model, which it has not yet shared."""
         self._set(**fields)
-        self._check_fields()
+        self._check_settings()
         self._judging.settings = self._settings()
         if "limits" in fields:
+            self._set_limits(self.limits)
             self._judging.set_limits(self.limits)
 
     def _settings(self) -> Settings:

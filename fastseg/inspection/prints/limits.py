@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastseg.areas.classifier import Area
-from fastseg.core.workers import over_rows, useful_workers
+from fastseg.core.workers import parallel_map, split, useful_workers
 from fastseg.imaging.filters import dilated
 from fastseg.inspection.prints.kernels import limits as kernels
 from fastseg.inspection.prints.kernels.limits import LIMIT_STEP
@@ -14,6 +14,7 @@ from fastseg.inspection.prints.planes import Residual, as_planes, blank_planes, 
 from fastseg.locating.kernels.warp import UNIT
 
 AT_LIMIT = 128  # the excess of a difference that just reaches its limit
+_BAND, _REACH = 128, 12  # rows that get their limits together, and that one depends on each way
 SUMS_PER_STEP = np.array(SHAPE_SUMS, np.float32)[:, None, None] * LIMIT_STEP
 
 
@@ -68,10 +69,6 @@ def area_limits(
     `spots` replaces each area's tolerance. `Outlines` forgives a `thresholded` image's slips.
     """
     height, width, channels = golden.shape
-    planes = np.multiply(with_margins(golden), UNIT, dtype=np.int16)
-    movement, roughness = _changes(planes, workers)
-    fringes = _fringes(planes, workers) if channels > 1 else np.zeros_like(movement)
-    straight = dilated(np.maximum(movement[1], movement[2]), 3)
     terms = np.zeros((len(SHAPE_SUMS), kernels.TERMS), np.float32)
     terms[:, kernels.UNEVEN] = _UNEVEN
     if thresholded:
@@ -88,13 +85,28 @@ def area_limits(
         )
     shares = [(1, t.line_share, t.line_share, t.patch_share) for t in TOLERANCES.values()]
     terms[:, kernels.TOLERANCES] = np.transpose(shares) * spots
-    maps = as_planes(areas[None])[0], planes, roughness, fringes, straight
-    threads = useful_workers(workers, movement.size * 0.5)
-    over_rows(kernels.blend, (*maps, terms, movement), height, threads)
-    return movement[..., :width]
+    planes, out = with_margins(golden), np.empty((len(SHAPE_SUMS), height, width), np.uint16)
+
+    def fill(band: tuple[int, int]) -> None:
+        top, bottom = max(band[0] - _REACH, 0), min(band[1] + _REACH, height)
+        rows = np.multiply(planes[:, top : bottom + 2 * TOP], UNIT, dtype=np.int16, order="C")
+        limits = _blended(rows, as_planes(areas[None, top:bottom])[0], terms)
+        out[:, slice(*band)] = limits[:, band[0] - top : band[1] - top, :width]
+
+    # Bands need little memory, and use it again.
+    parallel_map(fill, split(height, height // _BAND), useful_workers(workers, out.size * 2))
+    return out
 
 
-def _changes(planes: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _blended(planes: np.ndarray, areas: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    movement, roughness = _changes(planes)
+    fringes = _fringes(planes) if len(planes) > 1 else np.zeros_like(movement)
+    straight = dilated(np.maximum(movement[1], movement[2]), 3)
+    kernels.blend(areas, planes, roughness, fringes, straight, terms, movement)
+    return movement
+
+
+def _changes(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The most that each shape's sum changes when the print moves by a pixel.
 
     The second array sums the changes pixel by pixel, so that light and dark don't cancel.
@@ -109,16 +121,16 @@ def _changes(planes: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.nd
             planes.ravel()[step:], planes.ravel()[:-step], out=change.planes.ravel()[:-step]
         )
         change.planes[:, 0] = 0
-        np.maximum(movement, change.sums(workers, sums), out=movement)
+        np.maximum(movement, change.sums(1, sums), out=movement)
         # Moving back changes a sum as much as moving on changes its neighbour's.
         back, step = movement.reshape(len(sums), -1), dy * size[1] + dx
         np.maximum(back[:, step:], sums.reshape(len(sums), -1)[:, :-step], out=back[:, step:])
         for plane in np.abs(change.planes, out=change.planes):
             np.maximum(steepest.planes[0], plane, out=steepest.planes[0])
-    return movement, dilated(steepest.sums(workers, sums), 2)
+    return movement, dilated(steepest.sums(1, sums), 2)
 
 
-def _fringes(planes: np.ndarray, workers: int | None) -> np.ndarray:
+def _fringes(planes: np.ndarray) -> np.ndarray:
     """Each shape's sum of how sharply the hue bends, over two pixels each way."""
     _, rows, pitch = planes.shape
     bends = Residual(1, rows - 2 * TOP, pitch - 2 * LEFT)
@@ -128,4 +140,4 @@ def _fringes(planes: np.ndarray, workers: int | None) -> np.ndarray:
         for start in (0, 2 * pitch - 2, 2 * pitch + 2, 4 * pitch):
             bend += hue[start : start + len(bend)]
         np.maximum(inner, np.abs(bend, out=bend) >> 3, out=inner)
-    return dilated(bends.sums(workers), 1)
+    return dilated(bends.sums(1), 1)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.pyramid import planes_of
 from fastseg.inspection.prints.kernels import median
 from fastseg.inspection.prints.kernels.residual import BLOCK, LEFT, SHAPE_SUMS, TOP, weigh
 
@@ -31,7 +32,7 @@ def as_planes(maps: np.ndarray) -> np.ndarray:
 def with_margins(image: np.ndarray) -> np.ndarray:
     """An (H, W, channels) image as planes whose margins repeat its border."""
     margins = (0, 0), (TOP, TOP), (LEFT, LEFT + -image.shape[1] % BLOCK)
-    return np.pad(np.ascontiguousarray(image.transpose(2, 0, 1)), margins, mode="edge")
+    return np.pad(planes_of(image)[..., : image.shape[1]], margins, mode="edge")
 
 
 class Residual:

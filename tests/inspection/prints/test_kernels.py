@@ -140,8 +140,8 @@ def test_landmarks_are_the_steepest_judged_pixels():
     mask[:8, :8] = False
     marks = np.zeros((2, 6, 32), np.float32)
     tried = (np.arange(n).reshape(-1, 8) for n in plane.shape)
-    steepest_pixels(plane.ravel(), 64, mask, *tried, marks)
     usable, stencil = mask & np.pad(np.ones((28, 60), bool), 2), np.array([1, -6, 0, 6, -1]) / 8
+    steepest_pixels(*(np.pad(each, ((0, 0), (0, 96))) for each in (plane, usable)), *tried, marks)
     slopes = np.array([ndimage.correlate1d(plane * 1.0, stencil, axis) for axis in (0, 1)])
     for cell, i, j, axis in np.ndindex(2, 4, 4, 2):
         corner = np.array([8 * i, 32 * cell + 8 * j])

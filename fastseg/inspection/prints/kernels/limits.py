@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastseg.inspection.prints.kernels.residual import LEFT, SHAPE_SUMS, TOP
-from fastseg.jit.compiler import INT, kernel, reads, writes
+from fastseg.jit.compiler import kernel, reads, writes
 from fastseg.jit.tracing import Memory, Variable, count, lanes_of, sweep, traced
 from fastseg.jit.vectors import Vec, constant, maximum, minimum, where
 from fastseg.locating.kernels.warp import UNIT
@@ -56,7 +56,7 @@ def _blend(
 
 @kernel(
     *(reads("uint8", 2), reads("int16", 3), reads("uint16", 3), reads("uint16", 3)),
-    *(reads("uint16", 2), reads("float32", 2), writes("uint16", 3), INT, INT),
+    *(reads("uint16", 2), reads("float32", 2), writes("uint16", 3)),
 )
 def blend(
     areas: Any,
@@ -66,11 +66,9 @@ def blend(
     straight: Any,
     terms: Any,
     movement: Any,
-    top: int,
-    bottom: int,
 ) -> None:
     """Replace the shape sums of `movement` by limits, in LIMIT_STEPs."""
-    for y in range(top, bottom):
+    for y in range(len(areas)):
         _blend(areas, golden, roughness, fringes, straight, terms, movement, y)
 
 
