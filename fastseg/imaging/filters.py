@@ -5,15 +5,18 @@ import numpy as np
 
 def dilated(maps: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within `reach` places each way, along the last two axes."""
-    maps, spare, covered = maps.copy(), np.empty(maps.shape, maps.dtype), 0
-    while covered < reach:
-        step = min(covered + 1, reach - covered)
-        for source, out in ((maps, spare), (spare.swapaxes(-1, -2), maps.swapaxes(-1, -2))):
-            out[..., :step] = source[..., :step]
-            np.maximum(source[..., step:], source[..., :-step], out=out[..., step:])
-            np.maximum(out[..., :-step], source[..., step:], out=out[..., :-step])
-        covered += step
-    return maps
+    *outer, height, width = maps.shape
+    # With the border repeated, whole rows of memory can be shifted, which is far quicker.
+    wide = np.pad(maps, [(0, 0)] * len(outer) + [(reach, reach)] * 2, "edge")
+    wide = np.ascontiguousarray(wide)
+    values, spare, side = wide.ravel(), np.empty(wide.size, wide.dtype), 2 * reach + 1
+    for stride in (1, wide.shape[-1]):
+        covered = 1
+        while covered < side:
+            step = min(covered, side - covered) * stride
+            np.maximum(values[:-step], values[step:], out=spare[:-step])
+            values, spare, covered = spare, values, covered + step // stride
+    return values.reshape(wide.shape)[..., :height, :width].copy()
 
 
 def softened(image: np.ndarray) -> np.ndarray:

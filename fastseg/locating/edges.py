@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fastseg.core.workers import over_rows, useful_workers
+from fastseg.imaging.filters import pooled
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.footprint import Footprint
 from fastseg.locating.kernels.edges import (
@@ -130,25 +131,24 @@ def _candidates(
             ((axis + d) * zoom + zoom // 2).clip(0, n - 1)
             for axis, d, n in zip((rows, columns), (dy, dx), mask.shape, strict=True)
         )
-        inside |= mask[y][:, x]
+        inside |= mask[y].take(x, axis=1)
     grid = [-(-n // tries) for n in gy.shape]
     steep, power = np.abs(gy) > np.abs(gx), (gy.astype(np.int32) ** 2 + gx.astype(np.int32) ** 2)
     chosen = []
     for own in (steep, ~steep):
         padded = np.zeros(np.multiply(grid, tries), np.int32)
         padded[: len(rows), : len(columns)] = power * (own & inside)
-        cells = padded.reshape(grid[0], tries, grid[1], tries).swapaxes(1, 2).reshape(*grid, -1)
-        best = cells.max(axis=2)
-        blocks = np.pad(best, [(0, n % 2) for n in grid]).reshape(-(-grid[0] // 2), 2, -1, 2)
+        cells = padded.reshape(grid[0], tries, grid[1], tries)
+        best = pooled(padded, tries)
         i, j = np.nonzero(best > (4 * len(planes) * _FAINTEST) ** 2)
         # The best of each 2×2 cells spread the edges, so that a hidden figure costs few of them.
         # At full size only precision matters, and far stronger ones may take their place.
-        keep = best[i, j] == blocks.max(axis=(1, 3))[i // 2, j // 2]
+        keep = best[i, j] == pooled(best, 2)[i // 2, j // 2]
         if zoom == 1 and wanted == _MOST_CELLS:
             merits = best[i, j] * np.where(keep, 16.0, 1)
             keep = np.sort(np.argsort(-merits, kind="stable")[: int(0.7 * wanted)])
         i, j = i[keep], j[keep]
-        dy, dx = np.divmod(cells[i, j].argmax(axis=1), tries)
+        dy, dx = np.divmod(cells[i, :, j].reshape(-1, tries**2).argmax(axis=1), tries)
         chosen.append((i * tries + dy, j * tries + dx))
     y, x = np.concatenate(chosen, axis=1)
     normals = np.column_stack([gy[y, x], gx[y, x]]) / np.sqrt(power[y, x])[:, None]

@@ -19,8 +19,11 @@ def convex_hull(mask: np.ndarray) -> np.ndarray:
     lefts, rights = lines.argmax(axis=1), mask.shape[1] - 1 - lines[:, ::-1].argmax(axis=1)
     corners: list[tuple[int, int]] = []
     for ys, xs in ((rows, lefts), (rows[::-1], rights[::-1])):
+        # A point in line with its neighbours is no corner.
+        bends = np.diff(np.diff(xs) / np.diff(ys)) != 0
+        kept = np.concatenate([[True], bends, [True]])[: len(ys)]
         chain: list[tuple[int, int]] = []
-        for y, x in zip(ys.tolist(), xs.tolist(), strict=True):
+        for y, x in zip(ys[kept].tolist(), xs[kept].tolist(), strict=True):
             while len(chain) > 1:
                 (y0, x0), (y1, x1) = chain[-2:]
                 if (y1 - y0) * (x - x0) > (x1 - x0) * (y - y0):

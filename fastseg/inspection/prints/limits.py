@@ -63,6 +63,7 @@ def area_limits(
     spots: list[float],
     thresholded: bool,
     workers: int | None,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """(4, H, W) uint16 limits in LIMIT_STEPs, for an (H, W, channels) image and its areas.
 
@@ -85,7 +86,8 @@ def area_limits(
         )
     shares = [(1, t.line_share, t.line_share, t.patch_share) for t in TOLERANCES.values()]
     terms[:, kernels.TOLERANCES] = np.transpose(shares) * spots
-    planes, out = with_margins(golden), np.empty((len(SHAPE_SUMS), height, width), np.uint16)
+    planes = with_margins(golden)
+    out = np.empty((len(SHAPE_SUMS), height, width), np.uint16) if out is None else out
 
     def fill(band: tuple[int, int]) -> None:
         top, bottom = max(band[0] - _REACH, 0), min(band[1] + _REACH, height)

@@ -66,9 +66,13 @@ def _edges(comparer: Comparer, areas: np.ndarray, red: int) -> tuple[np.ndarray,
     channel, axis, marks = channel[steep], axis[steep], marks[:, steep]
     y, x = marks[align.DOWN].astype(np.int64), marks[align.ACROSS].astype(np.int64)
     steps, each = np.arange(-2, 3)[:, None], np.arange(len(y))
-    profiles = planes[:, y + TOP + steps * (1 - axis), x + LEFT + steps * axis].astype(np.float32)
-    own = profiles[channel, :, each].T
-    light, dark = profiles[:, own.argmax(axis=0), each], profiles[:, own.argmin(axis=0), each]
+    pitch = planes.shape[2]
+    places = (y + TOP) * pitch + x + LEFT + steps * np.where(axis, 1, pitch)
+    own = planes.take(places + channel * planes[0].size).astype(np.float32)
+    light, dark = (
+        planes.reshape(3, -1).take(places[end, each], axis=1).astype(np.float32)
+        for end in (own.argmax(axis=0), own.argmin(axis=0))
+    )
     densities = np.log((light + 4) / (dark + 4))[:: -1 if red else 1]
     ink = 2 - channel if red else channel
     step = densities[ink, each]

@@ -132,7 +132,7 @@ def fit_print_inspector(
     areas = classifier.predict(golden, workers=workers) * judged
     limits = np.ones((4, *judged.shape), np.uint16)
     lens = softened(golden[box]) if rendered and not thresholded else golden[box]
-    limits[:, *box] = area_limits(lens, areas[box], spots, thresholded, workers)
+    area_limits(lens, areas[box], spots, thresholded, workers, limits[:, *box])
 
     inspector = PrintInspector(
         golden,
