@@ -37,6 +37,7 @@ def command_lines():
         "bench": ["bench", scan, "--frames", "100"],
         "info": ["info"],
         "warmup": ["warmup"],
+        "warmup --workers 1": ["warmup", "--workers", "1"],
     } | {
         f"{name} ({size})": [name, path, "-o", folder]
         for name in ("classify", "segment")

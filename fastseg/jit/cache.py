@@ -86,7 +86,7 @@ class Entry:
     """
 
     def __init__(self, name: str, function: Callable[..., Any], signature: str) -> None:
-        module = _declaring_module()
+        self.module = module = _declaring_module()
         identity = _digest(module, function.__module__, name, signature)
         _declared[identity] += 1  # a factory may make namesakes
         word = re.sub(r"\W", "_", name)

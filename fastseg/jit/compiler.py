@@ -59,7 +59,8 @@ class Kernel:
         self._function = FunctionType(
             function.__code__, function.__globals__, name, None, function.__closure__
         )
-        self._function.__qualname__ = self._entry.key
+        self.module, self.key = self._entry.module, self._entry.key
+        self._function.__qualname__ = self.key
         self._compiled: Any = None
         KERNELS.append(self)
 
@@ -83,7 +84,7 @@ class Kernel:
             if self._compiled is None:
                 start, dispatcher = time.perf_counter(), self._dispatcher()
                 if not ((code := self._entry.read()) and load_code(dispatcher, code)):
-                    _announce_compiling()
+                    announce_compiling()
                     log.debug("compiling %s", self.name, extra={"kernel": self.name})
                     with _collector_paused():
                         dispatcher.compile(self.arguments)
@@ -107,7 +108,7 @@ class Kernel:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Compiling makes millions of objects, and searching them for cycles took a seventh of it."""
+    """Compiling makes millions of objects, and searching them for cycles takes a seventh of it."""
     running = gc.isenabled()
     gc.disable()
     try:
@@ -118,7 +119,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 @functools.cache
-def _announce_compiling() -> None:
+def announce_compiling() -> None:
     log.info("compiling for this processor (once; later runs use the cache)")
 
 
@@ -141,7 +142,7 @@ def timing_kernels() -> Iterator[dict[str, float]]:
 def warmup() -> None:
     """Compile or load every kernel now, so that no later call does, whatever its frames' layout.
 
-    The first call on a machine takes about a minute, and fills the cache for later ones.
+    The first call on a machine takes about 40 seconds, and fills the cache for later ones.
 
     Examples
     --------

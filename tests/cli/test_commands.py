@@ -116,6 +116,18 @@ def test_warmup_fills_the_cache_that_info_reports(run):
     assert f"{count} of {count} kernels" in run("info")[0]
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_warmup_compiles_what_is_missing_in_any_number_of_processes(run, workers, monkeypatch):
+    fastseg.warmup()
+    lost = [kernel for kernel in KERNELS if kernel.name in ("vote", "select")]
+    for kernel in lost:
+        monkeypatch.setattr(kernel, "_compiled", None)
+        for path in kernel._entry._paths():
+            path.unlink(missing_ok=True)
+    run(f"warmup --workers {workers}")
+    assert [kernel.cached for kernel in lost] == [True, True]
+
+
 def test_paint_says_how_to_get_napari(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "napari", None)
     assert '".[paint]"' in run("paint a.png", 2)[1][0]

@@ -69,8 +69,8 @@ def _climb(run: Any, chromosome: int, match: float) -> tuple[int, float]:
     while tally[EVALUATIONS] + BITS <= len(log):
         for bit in range(BITS):
             neighbours[bit] = chromosome ^ 1 << bit
-        _evaluate(run, neighbours, BITS, matches)
-        best = _fittest(matches, BITS)
+        _evaluate(run, neighbours, len(neighbours), matches)
+        best = _fittest(matches, len(neighbours))
         if matches[best] <= match + 1e-12:
             break
         chromosome, match = neighbours[best], matches[best]

@@ -38,10 +38,12 @@ def _widen(source: Any, counts: Any, scales: Any, start: int, points: Any, weigh
         row, scale, target = source[axis, start:], scales[axis], points[axis]
         for i in range(size):
             target[np.uint64(i)] = row[np.uint64(i)] * scale
-        target[size:] = target[0]
+        for i in range(size, _CHUNK):
+            target[np.uint64(i)] = target[0]
     for i in range(size):
         weights[np.uint64(i)] = counts[np.uint64(start + i)]
-    weights[size:] = 0
+    for i in range(size, _CHUNK):
+        weights[np.uint64(i)] = 0
 
 
 @traced(INT)
