@@ -161,6 +161,14 @@ FORMULAS = [
     (lambda a, b: a.to(np.int32).fold(), lambda a, b: [a.sum()]),
     (lambda a, b: v.interleave([a, b]), lambda a, b: np.c_[a, b].ravel()),
     (lambda a, b: v.weave([a, b, a])[1], lambda a, b: np.c_[a, b, a].reshape(3, -1)[1]),
+    (lambda a, b: v.joined(v.weave([a, b] * 2)[2:]), lambda a, b: np.c_[a, b, a, b][len(a) // 2 :]),
+    (lambda a, b: v.average(a, b), lambda a, b: (a.astype(int) + b + 1) // 2),
+    (lambda a, b: (a > b).packed(), lambda a, b: np.packbits(a > b, bitorder="little")),
+    (lambda a, b: (a > b).packed().unpacked(), lambda a, b: a > b),
+    (
+        lambda a, b: (a.to(np.int16) * -99).high_product(b.to(np.int16) * 127),
+        lambda a, b: a.astype(int) * -99 * b * 127 >> 16,
+    ),
     (lambda a, b: v.pair_products(a.to(np.int16), b.to(np.int16)), lambda a, b: _dot(a, b, 2)),
     (_quads, lambda a, b: 7 + _dot(a, b.view(np.int8), 4)),
 ]
@@ -178,4 +186,17 @@ def test_formulas_match_numpy(lanes):
     source[:, :4] = [[255], [128]]
     compiled(evaluate, reads("uint8", 2), writes("int32", 2))(source, out)
     for row, (_, oracle) in zip(out, FORMULAS, strict=True):
-        assert_equal(row[: len(expected := oracle(*source))], expected)
+        assert_equal(row[: len(expected := np.ravel(oracle(*source)))], expected)
+
+
+def test_every_byte_is_widened_exactly_at_every_shift():
+    lanes = v.REGISTER_BYTES
+
+    def widen(source, out):
+        for x in t.sweep(0, 256, lanes):
+            for shift in range(8):
+                out[shift, x] = v.widened(source[x], source[x], range(lanes), shift)
+
+    out = np.zeros((8, 256), np.uint16)
+    compiled(widen, reads("uint8"), writes("uint16", 2))(np.arange(256, dtype=np.uint8), out)
+    assert_equal(out, np.arange(256) << np.arange(8)[:, None])
