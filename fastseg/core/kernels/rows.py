@@ -190,7 +190,9 @@ class RowKernel:
             spare, narrow = Memory.local(dtype, _LINE * depth), width < _LINE
             for y in count(first, stop):
                 step = Step(image, y, left, width, reach, rows, before + y - first)
-                row = out[y - first - silent].flat(dtype, out.shape[1])
+                due = y - first - silent  # no row is, until the window is full
+                length = where((due >= 0) & (due < out.shape[0]), out.shape[1], 0)
+                row = out.flat(dtype, length, due * out.strides[0])
                 target = spare.either(narrow, row)
                 for x, result in filter(step, settings):
                     start = x.start * depth
