@@ -200,10 +200,7 @@ def failed(report: Report, failures: Sequence[Reason]) -> Report:
     return dataclasses.replace(report, passed=False, score=score, reasons=reasons)
 
 
-def box_around(rows: Any, columns: Any, shape: tuple[int, ...]) -> Box:
-    """The smallest box of whole pixels that holds some positions, kept inside the image."""
-    (top, bottom), (left, right) = (
-        [min(max(round(float(end)), 0), length - 1) for end in (np.min(values), np.max(values))]
-        for values, length in zip((rows, columns), shape, strict=False)
-    )
-    return top, left, bottom + 1, right + 1
+def boxes_around(points: np.ndarray, shape: tuple[int, ...]) -> list[Box]:
+    """For (boxes, points, 2) positions, the smallest boxes of whole pixels, inside the image."""
+    pixels = np.rint(points).clip(0, np.subtract(shape[:2], 1)).astype(int)
+    return [*map(tuple, np.hstack([pixels.min(axis=1), pixels.max(axis=1) + 1]).tolist())]

@@ -14,7 +14,7 @@ from fastseg import Cause, DefectKind
 from fastseg.inspection import goods as goods_module
 from fastseg.inspection.goods import Goods
 from fastseg.inspection.placement import find_product
-from fastseg.inspection.report import Defect, box_around, verdict
+from fastseg.inspection.report import Defect, boxes_around, verdict
 from fastseg.inspection.self_check import BLIND, limit_above, plant_flaws, suspects_among
 from fastseg.inspection.webs import Web, joined, on_web
 from tests.support import noise
@@ -38,7 +38,7 @@ class DarkSpots(fastseg.Inspector):
         judged = verdict(0, pose=pose, _region=self.region).judged_pixels(view.frame.shape)
         heat = (120.0 - view.frame[..., 0]).clip(0) * judged * self.sensitivity / self.limit
         y, x = np.nonzero(heat > 1)
-        boxes = [box_around(y, x, heat.shape)] if len(y) else []
+        boxes = boxes_around(np.c_[y, x][None], heat.shape) if len(y) else []
         defects = [Defect(b, b[:2], len(y), DefectKind.TOO_DARK, heat.max()) for b in boxes]
         return verdict(heat.max(), defects, heat_map=heat if heat_map else None)
 

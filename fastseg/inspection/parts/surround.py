@@ -13,7 +13,7 @@ from fastseg.imaging.regions import Components
 from fastseg.inspection.parts.kernels.sampling import LANES
 from fastseg.inspection.parts.kernels.surround import UNJUDGED, score_surround
 from fastseg.inspection.reasons import DefectKind
-from fastseg.inspection.report import MAX_DEFECTS, Defect, box_around
+from fastseg.inspection.report import MAX_DEFECTS, Defect, boxes_around
 from fastseg.locating.pose import Pose, inverse
 
 _FAINTEST_STEP = 24.0  # grey levels across two pixels, at the edge of foreign matter
@@ -107,10 +107,13 @@ class Surround(Model, kind="part-surround"):
             np.minimum.reduceat(points, firsts) - half,
             np.maximum.reduceat(points, firsts) + half,
         )
-        ends, defects = np.stack([lows, highs], axis=2), []
-        for k in np.argsort(-peaks, kind="stable")[:MAX_DEFECTS]:
-            top, left, bottom, right = box = box_around(ends[k, 0], ends[k, 1], shape)
+        worst, defects = np.argsort(-peaks, kind="stable")[:MAX_DEFECTS], []
+        boxes = boxes_around(np.stack([lows, highs], axis=1)[worst], shape)
+        for box, size, peak in zip(
+            boxes, sizes[worst].tolist(), peaks[worst].tolist(), strict=True
+        ):
+            top, left, bottom, right = box
             middle = (top + bottom - 1) / 2, (left + right - 1) / 2
-            size = min(int(sizes[k]), (bottom - top) * (right - left))
-            defects.append(Defect(box, middle, size, DefectKind.EXTRA, float(peaks[k])))
+            size = min(int(size), (bottom - top) * (right - left))
+            defects.append(Defect(box, middle, size, DefectKind.EXTRA, peak))
         return defects

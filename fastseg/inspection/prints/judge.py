@@ -22,7 +22,7 @@ from fastseg.inspection.report import (
     Criterion,
     Defect,
     Report,
-    box_around,
+    boxes_around,
     unjudged,
     verdict,
 )
@@ -152,11 +152,8 @@ class Judge:
                 score, kind = worst_of(measures, taught)
                 top, left, bottom, right = zone.box
                 corners = [(y, x) for y in (top, bottom - 1) for x in (left, right - 1)]
-                rows, columns = pose.to_frame(corners).T
-                box, centroid = (
-                    box_around(rows, columns, shape),
-                    (rows.mean().item(), columns.mean().item()),
-                )
+                points = pose.to_frame(corners)
+                (box,), centroid = boxes_around(points[None], shape), tuple(points.mean(0).tolist())
                 yield (
                     zone,
                     Defect(box, centroid, zone.size, kind, score * self.settings.sensitivity),

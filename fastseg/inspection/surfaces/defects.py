@@ -5,7 +5,7 @@ import numpy as np
 from fastseg.imaging.filters import enlarged
 from fastseg.imaging.regions import Components
 from fastseg.inspection.reasons import DefectKind
-from fastseg.inspection.report import MAX_DEFECTS, Defect
+from fastseg.inspection.report import MAX_DEFECTS, Defect, boxes_around
 from fastseg.inspection.surfaces.framing import Cutout
 from fastseg.inspection.surfaces.kernels.cells import CELL
 from fastseg.locating.pose import Pose
@@ -44,12 +44,12 @@ def defects_in(
     centroids = pose.to_frame((middles + 0.5) * CELL - 0.5)
     centroids = centroids.clip(0, np.subtract(shape[:2], 1))
     sizes = np.rint(counts * (CELL * pose.scale) ** 2).astype(int)
-    corners = np.rint(corners).astype(int).clip(0, np.subtract(shape[:2], 1))
-    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1) + 1])
-    columns = (column.tolist() for column in (boxes, centroids, sizes, severities[worst]))
+    columns = (column.tolist() for column in (centroids, sizes, severities[worst]))
     return [
-        Defect(tuple(box), tuple(centroid), size, DefectKind.ANOMALOUS, severity)
-        for box, centroid, size, severity in zip(*columns, strict=True)
+        Defect(box, tuple(centroid), size, DefectKind.ANOMALOUS, severity)
+        for box, centroid, size, severity in zip(
+            boxes_around(corners, shape), *columns, strict=True
+        )
     ]
 
 
