@@ -1,5 +1,6 @@
 """The first guesses of where a product lies, from a small copy of the frame."""
 
+import functools
 import math
 
 import numpy as np
@@ -73,16 +74,16 @@ class Search:
         bands = split(height, -(-height // max(_BAND // pitch, 4 * self._margin)))
         rows = -(-height // len(bands)) + 2 * self._margin + 2 + LANES // pitch
         offsets = self._offsets_for(rows, pitch)
-        threads = useful_workers(workers, height * pitch * (2 + offsets.size * 0.15 / LANES))
+        threads = useful_workers(workers, height * pitch * (2 + offsets.size * 0.08 / LANES))
 
         def peaks_in(band: tuple[int, int]) -> np.ndarray:
             top, bottom = band
             responses = np.zeros((DIRECTIONS, rows, pitch), np.int8)
             respond(planes, width, self._floor, self._margin, top - self._margin, responses)
-            vectors = -(-(bottom - top) * pitch // LANES)
-            best = np.zeros((self._sectors.max() + 1, vectors * LANES), np.int32)
-            scoring = responses.ravel(), offsets, self._sectors, self._needed, best
-            over_rows(score_templates, scoring, vectors, max(threads // len(bands), 1))
+            starts = _starts(bottom - top, width, pitch)
+            best = np.zeros((self._sectors.max() + 1, starts[-1] + LANES), np.int32)
+            scoring = responses.ravel(), offsets, self._sectors, self._needed, starts, best
+            over_rows(score_templates, scoring, len(starts), max(threads // len(bands), 1))
             peaks = np.empty((best.size // 4 + pitch * len(best), 2), np.int64)
             found = find_peaks(best, pitch, self._needed[-1], peaks)
             return peaks[:found] + np.array([top * pitch, 0])
@@ -107,3 +108,14 @@ class Search:
             offsets = (direction * rows + y + self._margin) * pitch + x + self._margin
             self._offsets = (rows, pitch), offsets
         return offsets
+
+
+@functools.lru_cache(32)
+def _starts(rows: int, width: int, pitch: int) -> np.ndarray:
+    """Where vectors start that cover every position. None starts in the margin between two rows."""
+    starts, place = [], 0
+    while place < rows * pitch:
+        starts.append(place)
+        row, column = divmod(place + LANES, pitch)
+        place = row * pitch + (column if column < width else pitch)
+    return np.array(starts)

@@ -6,6 +6,7 @@ from scipy import ndimage, special
 from fastseg.imaging.pyramid import Pyramid
 from fastseg.locating.footprint import convex_hull
 from fastseg.locating.kernels import edges, search
+from fastseg.locating.search import _starts
 from tests.support import patchy
 
 
@@ -24,14 +25,19 @@ def test_responses_are_cosines_of_the_gradient(shape):
     assert_allclose(out, expected, atol=0.501)
 
 
-def test_each_sector_keeps_its_best_template():
-    rng = np.random.default_rng(0)
-    responses = rng.integers(-7, 8, 2000).astype(np.int8)
-    offsets, sectors = rng.integers(0, 1500, (9, 32)).astype(np.int32), np.arange(9) % 3
-    best = np.zeros((3, 4 * search.LANES), np.int32)
-    search.score_templates(responses, offsets, sectors, np.int16([-999, -999]), best, 0, 4)
+@pytest.mark.parametrize("needed", [(-999, -999, -999), (30, 30, 40)])
+def test_each_sector_keeps_its_best_template_of_those_that_keep_up(needed):
+    rng, lanes = np.random.default_rng(0), search.LANES
+    responses = rng.integers(-7, 8, 4200).astype(np.int8)
+    offsets, sectors = rng.integers(0, 1500, (9, 48)).astype(np.int32), np.arange(9) % 3
+    best, starts = np.zeros((3, 40 * lanes), np.int32), np.arange(40) * lanes
+    search.score_templates(responses, offsets, sectors, np.int16(needed), starts, best, 0, 40)
 
-    sums = responses[offsets[..., None] + np.arange(best.shape[1])].sum(axis=1).reshape(3, 3, -1)
+    running = responses[offsets[..., None] + np.arange(40 * lanes)].cumsum(axis=1)[:, 15::16]
+    kept = (running.reshape(9, 3, 40, lanes).max(axis=3) >= np.c_[list(needed)]).all(axis=1)
+    assert kept.any() and kept.all() == (needed[0] < 0)
+    sums = np.where(kept.repeat(lanes, axis=1), running[:, -1], -1).reshape(3, 3, -1)
+    assert not best[sums.max(axis=0) < 0].any()
     positive = sums.max(axis=0) > 0
     assert_array_equal((best >> 16)[positive], sums.max(axis=0)[positive])
     winners = 3 * sums.argmax(axis=0) + np.arange(3)[:, None]
@@ -79,3 +85,11 @@ def test_the_hull_of_an_l_cuts_its_corner():
     mask[1:8, 1:3] = mask[6:8, 1:8] = True
     corners = {(1, 1), (7, 1), (7, 7), (6, 7), (1, 2)}
     assert set(map(tuple, convex_hull(mask).tolist())) == corners
+
+
+@pytest.mark.parametrize("width", [1, 35, 64, 65, 200])
+def test_vectors_cover_each_position_once(width):
+    pitch = width + 49
+    covered = np.bincount((_starts(9, width, pitch)[:, None] + np.arange(search.LANES)).ravel())
+    assert covered.max() == 1
+    assert covered[np.arange(9)[:, None] * pitch + np.arange(width)].all()

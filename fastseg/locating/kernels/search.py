@@ -6,18 +6,20 @@ template is a list of offsets into them.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastseg.jit.compiler import FLOAT, INT, helper, kernel, reads, writes
-from fastseg.jit.tracing import Memory, Span, Variable, count, lanes_of, sweep, traced, when
+from fastseg.jit.tracing import Memory, Span, Variable, count, index, lanes_of, sweep, traced
 from fastseg.jit.vectors import Vec, clip, constant, maximum, where
 
 DIRECTIONS = 16
 UNIT = 7  # a cosine of 1, so that a group's sum fits a signed byte
 GROUP = 16  # points
 LANES = lanes_of(np.int8)
+_RUN = 16  # vectors that take each template together
 _FLOATS = lanes_of(np.float32)
 
 
@@ -59,38 +61,59 @@ def respond(planes: Any, width: int, floor: float, margin: int, top: int, out: A
 
 @traced()
 def _score(
-    responses: Memory, offsets: Memory, sectors: Memory, needed: Memory, best: Memory, start: Vec
+    responses: Memory, offsets: Memory, sectors: Memory, needed: Memory, run: Memory, best: Memory
 ) -> None:
-    x = Span(start, LANES)
+    # Vectors that are still in play go on a list, since a branch for each is mostly mispredicted.
+    starts, totals = Memory.local(np.int64, _RUN), Memory.local(np.int16, _RUN * LANES)
+
+    def listed(k: Vec) -> tuple[Vec, Vec]:
+        return starts[k], totals[Span(k * LANES, LANES)]
+
+    def sift(own: Memory, group: Any, length: Vec, entry: Callable[[Vec], Any]) -> Vec:
+        points = [own[group * GROUP + k].to(np.int64) for k in range(GROUP)]
+        least, kept = needed[group], Variable(index(0))
+        for k in count(0, length):
+            start, before = entry(k)
+            sums = [responses[Span(start + point, LANES)] for point in points]
+            while len(sums) > 1:
+                sums = [a + b for a, b in zip(sums[::2], sums[1::2], strict=True)]
+            running = sums[0].to(np.int16) + before
+            starts[kept.value], totals[Span(kept.value * LANES, LANES)] = start, running
+            kept.value += ((running >= least).bits() != 0).to(np.int64)
+        return kept.value
+
     for template in count(0, offsets.shape[0]):
-        running, stop = Variable(constant([0] * LANES, np.int16)), Variable(needed.shape[0])
-        for group in count(0, needed.shape[0]):
-            with when(group < stop.value):
-                own = offsets[template]
-                sums = [responses[x + own[group * GROUP + k].to(np.int64)] for k in range(GROUP)]
-                while len(sums) > 1:
-                    sums = [a + b for a, b in zip(sums[::2], sums[1::2], strict=True)]
-                running.value += sums[0].to(np.int16)
-                stop.value = where((running.value >= needed[group]).bits() != 0, stop.value, 0)
-        with when(stop.value > 0):
-            sector = best[sectors[template]]
-            code = running.value.to(np.int32) << 16 | (0xFFFF - template).to(np.int32)
-            sector[x] = maximum(sector[x], code)
+        own, sector = offsets[template], best[sectors[template]]
+        left = Variable(sift(own, 0, run.shape[0], lambda k: (run[k], 0)))
+        for group in count(1, needed.shape[0]):
+            left.value = sift(own, group, left.value, listed)
+        for k in count(0, left.value):
+            start, total = listed(k)
+            code = total.to(np.int32) << 16 | (0xFFFF - template).to(np.int32)
+            sector[Span(start, LANES)] = maximum(sector[Span(start, LANES)], code)
 
 
 @kernel(
-    reads("int8"), reads("int32", 2), reads("int64"), reads("int16"), writes("int32", 2), INT, INT
+    *(reads("int8"), reads("int32", 2), reads("int64"), reads("int16"), reads("int64")),
+    *(writes("int32", 2), INT, INT),
 )
 def score_templates(
-    responses: Any, offsets: Any, sectors: Any, needed: Any, best: Any, first: int, stop: int
+    responses: Any,
+    offsets: Any,
+    sectors: Any,
+    needed: Any,
+    starts: Any,
+    best: Any,
+    first: int,
+    stop: int,
 ) -> None:
-    """For some vectors of positions, the best template in each sector of turns.
+    """For the vectors of positions at some `starts`, the best template in each sector of turns.
 
     `best` gets the sum above the template's inverted number. A template is dropped once no lane has
     the sum that is `needed` after a group.
     """
-    for vector in range(first, stop):
-        _score(responses, offsets, sectors, needed, best, vector * LANES)
+    for k in range(first, stop, _RUN):
+        _score(responses, offsets, sectors, needed, starts[k : min(k + _RUN, stop)], best)
 
 
 @kernel(reads("int32", 2), INT, INT, writes("int64", 2))
