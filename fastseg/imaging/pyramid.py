@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastseg.core.frames import channels_of
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.imaging.kernels.planes import PAD, halve, split_planes
 
@@ -12,8 +13,8 @@ def planes_of(
     frame: np.ndarray, workers: int | None = 1, out: np.ndarray | None = None
 ) -> np.ndarray:
     """A frame as kernels read it: (1 or 3, rows, columns + PAD)."""
-    height, width, channels = frame.shape
-    out = np.zeros((min(channels, 3), height, width + PAD), np.uint8) if out is None else out
+    height, width, _ = frame.shape
+    out = np.zeros((channels_of(frame), height, width + PAD), np.uint8) if out is None else out
     over_rows(split_planes, (frame, out), height, useful_workers(workers, frame.size * 0.05))
     return out
 

@@ -114,6 +114,6 @@ class Surround(Model, kind="part-surround"):
         ):
             top, left, bottom, right = box
             middle = (top + bottom - 1) / 2, (left + right - 1) / 2
-            size = min(int(size), (bottom - top) * (right - left))
+            size = min(size, (bottom - top) * (right - left))
             defects.append(Defect(box, middle, size, DefectKind.EXTRA, peak))
         return defects

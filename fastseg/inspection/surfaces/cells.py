@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastseg.core.frames import channels_of
 from fastseg.core.scratch import scratch
 from fastseg.core.workers import over_rows, useful_workers
 from fastseg.imaging.kernels.planes import PAD, halve
@@ -31,8 +32,8 @@ class Planes(NamedTuple):
 
     @classmethod
     def of(cls, frame: np.ndarray, workers: int | None = 1) -> "Planes":
-        height, width, channels = frame.shape
-        values = scratch((1 if channels == 1 else 3, height, width + PAD), np.uint8)
+        height, width, _ = frame.shape
+        values = scratch((channels_of(frame), height, width + PAD), np.uint8)
         return cls(planes_of(frame, workers, values), width)
 
     @property
